@@ -1,0 +1,1 @@
+"""Chat: prompt, scheduler, llama.cpp context, reply parser."""

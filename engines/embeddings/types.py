@@ -1,0 +1,11 @@
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class EmbeddingRequest:
+    pass
+
+
+@dataclass(frozen=True)
+class Embeddings:
+    pass

@@ -1,0 +1,11 @@
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class SpeechRequest:
+    pass
+
+
+@dataclass(frozen=True)
+class Transcript:
+    pass

@@ -1,0 +1,1 @@
+"""Measures the quality of a running server's answers, through HTTP."""

@@ -1,0 +1,112 @@
+"""Every error's status and code, and the way it reaches the client."""
+
+import logging
+import traceback
+
+import orjson
+from pydantic import ValidationError
+from starlette.exceptions import HTTPException
+from starlette.responses import Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from engines import errors as engine
+from server import sse
+
+logger = logging.getLogger(__name__)
+
+
+class InvalidKey(Exception):
+    pass
+
+
+class ModelNotFound(Exception):
+    pass
+
+
+class KeyBusy(engine.Busy):
+    pass
+
+
+class DeadlinePassed(Exception):
+    pass
+
+
+STATUS_AND_CODE: dict[type[Exception], tuple[int, str]] = {
+    engine.InvalidInput: (400, "invalid_request_error"),
+    engine.MissingCapability: (400, "unsupported_model_capability"),
+    InvalidKey: (401, "invalid_api_key"),
+    ModelNotFound: (404, "model_not_found"),
+    engine.Busy: (429, "model_busy"),
+    KeyBusy: (429, "client_concurrency_exceeded"),
+    engine.InferenceFailed: (502, "provider_request_failed"),
+    engine.UnusableOutput: (502, "provider_protocol_error"),
+    engine.Unavailable: (503, "provider_unavailable"),
+    DeadlinePassed: (504, "request_timeout"),
+}
+MOST_FAULTS_SHOWN = 3
+
+
+def error_response(error: Exception) -> Response:
+    message = str(error)
+    headers: dict[str, str] = {}
+    if isinstance(error, HTTPException):  # the router's own: no such path, or another method
+        status, code, message = error.status_code, "invalid_request_error", error.detail
+        headers.update(error.headers or {})
+    elif known := next((kind for kind in type(error).__mro__ if kind in STATUS_AND_CODE), None):
+        status, code = STATUS_AND_CODE[known]
+    else:
+        logger.error(
+            "A route raised %s\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__))
+        )
+        status, code = STATUS_AND_CODE[engine.InferenceFailed]
+        message = f"the request failed with {type(error).__name__}; see the server's log"
+    if isinstance(error, engine.Busy):
+        headers["Retry-After"] = str(error.retry_after)
+    if isinstance(error, InvalidKey):
+        headers["WWW-Authenticate"] = "Bearer"
+
+    kind = (
+        "server_error" if status >= 500 else "rate_limit_error" if status == 429 else "invalid_request_error"
+    )
+    body = {"error": {"message": message.encode(errors="replace").decode(), "type": kind, "code": code}}
+    return Response(orjson.dumps(body), status, headers, media_type="application/json")
+
+
+def describe_invalid(error: ValidationError) -> str:
+    """Pydantic's findings as `messages[0].role: what is wrong`, without echoing the input."""
+    faults = []
+    for fault in error.errors()[:MOST_FAULTS_SHOWN]:
+        path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in fault["loc"])
+        cause = (
+            "unknown key"
+            if fault["type"] == "extra_forbidden"
+            else fault["msg"].removeprefix("Value error, ")
+        )
+        faults.append(f"{path.removeprefix('.')[:200]}: {cause}" if path else cause)
+    return "; ".join(faults)
+
+
+class ErrorMiddleware:
+    """Answers an exception with an error response or, once a stream is open, an error event."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self.app(scope, receive, send)
+        last_sent: Message | None = None
+
+        async def watched_send(message: Message) -> None:
+            nonlocal last_sent
+            await send(message)
+            last_sent = message
+
+        try:
+            await self.app(scope, receive, watched_send)
+        except Exception as error:
+            response = error_response(error)
+            if last_sent is None:
+                await response(scope, receive, send)
+            elif last_sent["type"] == "http.response.start" or last_sent.get("more_body"):
+                await send({"type": "http.response.body", "body": sse.frame(bytes(response.body)) + sse.DONE})

@@ -1,0 +1,2 @@
+async def complete(service, request):
+    raise NotImplementedError

@@ -1,0 +1,2 @@
+async def embed(service, request):
+    raise NotImplementedError

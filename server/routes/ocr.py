@@ -1,0 +1,2 @@
+async def recognise(service, request):
+    raise NotImplementedError

@@ -1,0 +1,5 @@
+async def transcribe(service, request):
+    raise NotImplementedError
+
+
+translate = transcribe

@@ -1,0 +1,2 @@
+async def translate(service, request):
+    raise NotImplementedError

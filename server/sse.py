@@ -1,0 +1,60 @@
+"""Server-sent events."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AbstractAsyncContextManager
+
+import orjson
+from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
+
+DONE = b"data: [DONE]\n\n"
+KEEP_ALIVE = b": keep-alive\n\n"
+KEEP_ALIVE_SECONDS = 5.0
+
+
+def frame(data: bytes) -> bytes:
+    return b"data: " + data + b"\n\n"
+
+
+class EventStream(Response):
+    """Opens `source` before the headers go out, so that a refusal still gets its own status."""
+
+    media_type = "text/event-stream"
+
+    def __init__(
+        self,
+        source: AbstractAsyncContextManager[AsyncIterator[object]],
+        headers: Mapping[str, str],
+        keep_alive_seconds: float = KEEP_ALIVE_SECONDS,
+    ) -> None:
+        self._source = source
+        self._keep_alive_seconds = keep_alive_seconds
+        self._last_write = time.monotonic()
+        self.status_code = 200
+        self.init_headers({**headers, "Cache-Control": "no-cache", "X-Accel-Buffering": "no"})
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async with self._source as events:
+            await send(
+                {"type": "http.response.start", "status": self.status_code, "headers": self.raw_headers}
+            )
+            keep_alive = asyncio.create_task(self._keep_alive(send))
+            try:
+                async for event in events:
+                    await self._write(send, frame(orjson.dumps(event)))
+            finally:
+                keep_alive.cancel()
+        await send({"type": "http.response.body", "body": DONE})
+
+    async def _keep_alive(self, send: Send) -> None:
+        """Proxies and clients drop a silent connection, and a queue or a prefill can last minutes."""
+        while True:
+            await asyncio.sleep(self._keep_alive_seconds)
+            if time.monotonic() - self._last_write >= self._keep_alive_seconds / 2:
+                await self._write(send, KEEP_ALIVE)
+
+    async def _write(self, send: Send, body: bytes) -> None:
+        self._last_write = time.monotonic()
+        await send({"type": "http.response.body", "body": body, "more_body": True})

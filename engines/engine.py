@@ -8,6 +8,7 @@ from typing import Generic, TypeVar
 
 from engines.errors import EngineError
 from engines.service import EventT, RequestT
+from engines.settings import Device
 
 WorkT = TypeVar("WorkT")
 
@@ -54,6 +55,9 @@ class Engine(ABC, Generic[RequestT, WorkT, EventT]):
 
     languages: tuple[str, ...] = ()
     capabilities: tuple[str, ...] = ()
+    device: Device | None = None
+    """Set by an engine that runs in one place whatever was planned."""
+    notes: tuple[str, ...] = ()
 
     @abstractmethod
     def prepare(self, request: RequestT) -> WorkT:

@@ -48,7 +48,11 @@ class Loader:
             )
             raise LoadError(f"{str(error).rstrip('.')}. {remedy}.") from error
         return engine, Description(
-            plan.settings.model, plan.device, engine.languages, engine.capabilities, notes
+            model=plan.settings.model,
+            device=engine.device or plan.device,
+            languages=engine.languages,
+            capabilities=engine.capabilities,
+            notes=notes + engine.notes,
         )
 
     def pull(self) -> str:

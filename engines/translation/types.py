@@ -3,9 +3,15 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class TranslationRequest:
-    pass
+    text: str
+    target: str
+    """A BCP 47 tag."""
+    source: str | None = None
+    """A BCP 47 tag, or None to detect it."""
 
 
 @dataclass(frozen=True)
 class Translation:
-    pass
+    text: str
+    source: str | None
+    """As given, or detected. None if it was not given and the text has no words."""

@@ -1,2 +1,50 @@
-async def translate(service, request):
-    raise NotImplementedError
+"""POST /v1/translations"""
+
+import re
+from typing import Annotated
+
+from pydantic import AfterValidator, ConfigDict, Field
+from starlette.requests import Request
+from starlette.responses import Response
+
+from engines.service import Service
+from engines.translation.types import Translation, TranslationRequest
+from server.wire import Body, json_response, read_json
+
+MAX_INPUT_BYTES = 4096
+LANGUAGE_TAG = re.compile(r"[A-Za-z]{2,3}(-[A-Za-z0-9]{2,8})*")
+
+
+def _check_size(text: str) -> str:
+    if (size := len(text.encode())) > MAX_INPUT_BYTES:
+        raise ValueError(f"is {size:,} bytes in UTF-8; the limit is {MAX_INPUT_BYTES:,}")
+    return text
+
+
+def _check_tag(tag: str) -> str:
+    if not LANGUAGE_TAG.fullmatch(tag):
+        raise ValueError("should be a language tag such as uk, pt-BR or zh-Hant")
+    return tag
+
+
+LanguageTag = Annotated[str, Field(max_length=64), AfterValidator(_check_tag)]
+
+
+class TranslationBody(Body):
+    model_config = ConfigDict(extra="forbid")
+
+    input: Annotated[str, Field(min_length=1), AfterValidator(_check_size)]
+    target_language: LanguageTag
+    source_language: LanguageTag | None = None
+    model: str | None = None
+
+
+async def translate(service: Service[TranslationRequest, Translation], request: Request) -> Response:
+    body = await read_json(request, TranslationBody)
+    translation = await service.run(
+        TranslationRequest(body.input, body.target_language, body.source_language)
+    )
+    source = {"source_language": translation.source} if translation.source else {}
+    return json_response(
+        {"object": "translation", "text": translation.text, **source, "target_language": body.target_language}
+    )

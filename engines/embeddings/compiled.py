@@ -41,7 +41,8 @@ class CompiledEncoder:
 
     def encode(self, windows: Sequence[Window]) -> Vectors:
         graph = self._exact if any(map(_is_monotonous, windows)) else self._fast
-        return graph(*pad(windows))[0]
+        width = min(_round_up(max(1, *map(len, windows))), self.windower.layout.max_tokens)
+        return graph(*pad(windows, width))[0]
 
     def is_faithful(self) -> bool:
         """Whether the probes get the vectors that sentence-transformers gave them."""
@@ -52,6 +53,11 @@ class CompiledEncoder:
     @cached_property
     def _exact(self) -> Graph:
         return Graph(self._folder / GRAPH, self._threads, "f32")
+
+
+def _round_up(width: int) -> int:
+    """To one of eight widths per doubling: OpenVINO builds and keeps kernels for each shape that it meets."""
+    return width + -width % (1 << max(0, width.bit_length() - 4))
 
 
 def _is_monotonous(window: Window) -> bool:

@@ -27,7 +27,7 @@ class Network(torch.nn.Module):
         self.model = SentenceTransformer(str(folder), device=device, local_files_only=True).to(dtype)
         self.eval()
         self._static = isinstance(self.model[0], StaticEmbedding)
-        prompt = self.model.prompts.get(self.model.default_prompt_name or "", "")
+        prompt = self.model.prompts.get(self.model.default_prompt_name or "") or ""
         self.windower = self._make_windower(prompt)
 
         features = self.model.preprocess([SAMPLE], prompt=prompt)

@@ -43,10 +43,10 @@ class Windower:
         return [head + body[at : at + room] + tail for at in range(0, len(body), room)]
 
 
-def pad(windows: Sequence[Window]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+def pad(windows: Sequence[Window], least_width: int = 1) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """Token ids and their attention mask."""
     lengths = np.array([len(window) for window in windows])
-    mask = np.arange(max(1, lengths.max())) < lengths[:, None]
+    mask = np.arange(max(least_width, lengths.max())) < lengths[:, None]
     ids = np.zeros(mask.shape, np.int64)
     ids[mask] = [token for window in windows for token in window]
     return ids, mask.astype(np.int64)

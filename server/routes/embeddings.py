@@ -1,7 +1,7 @@
 """POST /v1/embeddings"""
 
 import base64
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator
 from starlette.requests import Request
@@ -16,7 +16,7 @@ MAX_BYTES = 65_536
 
 
 def _texts(value: object) -> list[str]:
-    texts = value if isinstance(value, list) else [value]
+    texts: list[Any] = value if isinstance(value, list) else [value]
     if isinstance(value, list) and value and _is_tokenised(value[0]):
         raise ValueError(
             "should be text, since token ids belong to another model's vocabulary. "

@@ -1,0 +1,1 @@
+"""Sets a checkout up. It runs before anything is installed, so it uses the standard library alone."""

@@ -1,0 +1,82 @@
+"""Usage: python -m scripts.bootstrap serve|test [THAT SCRIPT'S ARGUMENTS]"""
+
+import argparse
+import fcntl
+import os
+import shlex
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from scripts.bootstrap import flavour, system
+from scripts.bootstrap.commands import SetupError, say
+from scripts.bootstrap.environment import Environment
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+NO_CUDA_BUILD = """\
+this machine has a GPU, but llama.cpp cannot be built for it: {cause}.
+Install a CUDA toolkit that your driver supports (https://developer.nvidia.com/cuda-downloads),
+and run this again. Or leave the GPU unused:
+
+{on_cpu}
+"""
+
+
+def main(checkout: Path, arguments: Sequence[str]) -> None:
+    match arguments:
+        case ["serve" | "test" as script, *flags]:
+            pass
+        case _:
+            sys.exit("usage: scripts/setup serve|test")
+    if {"-h", "--help"} & set(flags) and not (checkout / ".venv/bin/quintet").exists():
+        sys.exit(f"scripts/{script} sets Quintet up first, which takes minutes. See docs/install.md.")
+    try:
+        with _alone_in(checkout):
+            set_up(checkout, tests=script == "test", cpu_only=_cpu_only(flags))
+    except flavour.NoCudaBuild as error:
+        command = shlex.join([str(checkout / "scripts" / script), *flags])
+        on_cpu = f"{command} --device cpu" if script == "serve" else f"CUDA_VISIBLE_DEVICES= {command}"
+        sys.exit("quintet: " + NO_CUDA_BUILD.format(cause=error, on_cpu=on_cpu))
+    except (SetupError, OSError) as error:
+        sys.exit(f"quintet: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def set_up(checkout: Path, *, tests: bool, cpu_only: bool) -> None:
+    environment = Environment(checkout)
+    stamp = environment.stamp()
+    build = flavour.choose(cpu_only=cpu_only, installed=stamp.flavour if stamp else None)
+    wanted = environment.wanted(build, tests=tests)
+    ready = environment.satisfies(wanted)
+    needs = (*(() if ready else system.TO_INSTALL), *system.TO_SERVE, *(system.TO_TEST if tests else ()))
+    if sys.platform == "linux":
+        system.provide(needs, root=os.geteuid() == 0)
+    if not ready:
+        environment.install(wanted, build, check_gpu=not cpu_only)
+
+
+def _cpu_only(flags: Sequence[str]) -> bool:
+    parser = argparse.ArgumentParser(prog="quintet serve", add_help=False, allow_abbrev=False)
+    parser.add_argument("--device")
+    hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+    return hidden or parser.parse_known_args(flags)[0].device == "cpu"
+
+
+@contextmanager
+def _alone_in(checkout: Path) -> Iterator[None]:
+    folder = os.open(checkout, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            say("waiting for another set-up of this checkout")
+            fcntl.flock(folder, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(folder)
+
+
+if __name__ == "__main__":
+    main(CHECKOUT, sys.argv[1:])

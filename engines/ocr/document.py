@@ -1,0 +1,132 @@
+"""From a file to its pages: grey, opaque, and turned as a viewer shows them."""
+
+import io
+import itertools
+import math
+import threading
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+
+import numpy as np
+import pillow_heif
+import pypdfium2
+from PIL import ExifTags, Image, ImageChops, ImageOps, ImageSequence, UnidentifiedImageError
+
+from engines.errors import InvalidInput
+from engines.ocr.reader import Pixels
+
+MAX_PAGES = 100
+MAX_PIXELS = 80_000_000  # an A3 sheet at 600 dpi has 70 million
+MAX_SIDE = 32_000  # OpenCV and paddleocr keep coordinates in 16 bits
+PDF_DPI = 300
+PDF_PIXELS = 24_000_000
+
+FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF", "TIFF", "AVIF", "HEIF", "JPEG2000", "PPM")
+SUPPORTED = "PNG, JPEG, WebP, BMP, GIF, TIFF, AVIF, HEIC, JPEG 2000, PNM or PDF"
+PIXEL_LIMIT = f"the limit is {MAX_PIXELS:,} pixels a page and {MAX_SIDE:,} a side"
+
+pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+warnings.filterwarnings("ignore", module=r"PIL\.")  # about the sender's file: odd tags, a great size
+_pdfium_lock = threading.Lock()  # PDFium is not thread-safe, even across documents
+
+
+def open_pages(content: bytes) -> list[Callable[[], Pixels]]:
+    """Check a file's headers against the limits. Each page is decoded when it is called for."""
+    with _explained():
+        try:
+            image = Image.open(io.BytesIO(content), formats=FORMATS)
+        except UnidentifiedImageError:
+            if b"%PDF-" not in content[:1024]:
+                raise _refusal(f"the file is not an image that can be read; send {SUPPORTED}") from None
+            with _pdf(content) as pdf:
+                return [partial(_render, content, index) for index in _within_limit(range(len(pdf)))]
+        return [partial(_decode, image, index) for index in _page_frames(image)]
+
+
+def _page_frames(image: Image.Image) -> list[int]:
+    if image.format not in ("TIFF", "HEIF"):  # the frames of an animation have one size
+        _check_size(image.size)
+        # A camera's JPEG may carry further frames, but they are previews and depth maps.
+        return list(_within_limit(range(1 if image.format == "MPO" else getattr(image, "n_frames", 1))))
+    pages = []
+    for frame in itertools.islice(ImageSequence.Iterator(image), 2 * MAX_PAGES + 2):
+        _check_size(frame.size)
+        is_preview = frame.getexif().get(ExifTags.Base.NewSubfileType, 0) & 1
+        if not (pages and is_preview):
+            pages.append(frame.tell())
+    return [pages[index] for index in _within_limit(range(len(pages)))]
+
+
+def _within_limit(pages: range) -> range:
+    if len(pages) > MAX_PAGES:
+        raise _refusal(f"the file has more than {MAX_PAGES} pages or frames, which is the limit; split it")
+    return pages
+
+
+def _check_size(size: tuple[int, int]) -> None:
+    if math.prod(size) > MAX_PIXELS or max(size) > MAX_SIDE:
+        raise _refusal(f"the image is {size[0]:,} by {size[1]:,} pixels; {PIXEL_LIMIT}")
+
+
+def _decode(image: Image.Image, index: int) -> Pixels:
+    with _explained():
+        image.seek(index)
+        _check_size(image.size)
+        image.draft("L", None)  # spares a JPEG its colour planes
+        image.load()
+        page = _flatten(image)
+        if image.format != "TIFF":  # which Pillow has turned already
+            page.getexif()[ExifTags.Base.Orientation] = image.getexif().get(ExifTags.Base.Orientation, 1)
+            ImageOps.exif_transpose(page, in_place=True)
+        return np.asarray(page)
+
+
+def _flatten(image: Image.Image) -> Image.Image:
+    if image.mode.startswith(("I", "F")):  # converting these would clip them at 255
+        deep = np.asarray(image, np.float32)
+        return Image.fromarray((deep * (255 / (deep.max() or 1))).astype(np.uint8))
+    if not image.has_transparency_data:
+        return image.getchannel("L") if image.mode == "LAB" else image.convert("L")
+    grey, alpha = image.convert("LA").split()
+    # The backdrop is the tone that hides the least of what borders on it.
+    tones = grey.histogram(ImageChops.subtract(alpha, ImageChops.offset(alpha, 1)))
+    backdrop = min((255, 0, 128), key=lambda tone: sum(tones[max(0, tone - 64) : tone + 64]))
+    return Image.composite(grey, Image.new("L", image.size, backdrop), alpha)
+
+
+def _render(content: bytes, index: int) -> Pixels:
+    with _explained(), _pdf(content) as pdf:
+        pdf.init_forms()  # or what was typed into a form is left out
+        page = pdf[index]
+        size = page.get_size()
+        scale = min(PDF_DPI / 72, math.sqrt(PDF_PIXELS / math.prod(size)), (MAX_SIDE - 1) / max(size))
+        bitmap = page.render(scale)
+        pixels = np.asarray(bitmap.to_pil().convert("L"))
+        bitmap.close()
+        return pixels
+
+
+@contextmanager
+def _pdf(content: bytes) -> Iterator[pypdfium2.PdfDocument]:
+    with _pdfium_lock, pypdfium2.PdfDocument(content) as pdf:
+        yield pdf
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except (InvalidInput, MemoryError):
+        raise
+    except Image.DecompressionBombError:
+        raise _refusal(f"the image is too large; {PIXEL_LIMIT}") from None
+    except pypdfium2.PdfiumError as error:
+        raise _refusal(f"the PDF is damaged or needs a password: {error}") from None
+    except Exception as error:  # decoders raise errors of every kind
+        raise _refusal(f"the image is damaged or cut short: {error}") from None
+
+
+def _refusal(cause: str) -> InvalidInput:
+    return InvalidInput(f"image_base64: {cause}")

@@ -1,0 +1,51 @@
+"""The OCR engine: a page of each running document in a step."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+
+from engines.engine import Engine, Job
+from engines.errors import LoadError
+from engines.ocr.document import open_pages
+from engines.ocr.page import read_page
+from engines.ocr.reader import Pixels, Reader
+from engines.ocr.types import OcrRequest, OcrResult, Page
+from engines.settings import Device
+
+
+@dataclass
+class Document:
+    pages: list[Callable[[], Pixels]]
+    read: list[Page] = field(default_factory=list)
+
+
+class OcrEngine(Engine[OcrRequest, Document, OcrResult]):
+    def __init__(self, reader: Reader, device: Device) -> None:
+        cv2.setNumThreads(1)  # its own pool would take every core of the host
+        self._reader = reader
+        self.device = device
+        self.languages = reader.languages
+
+    def prepare(self, request: OcrRequest) -> Document:
+        return Document(open_pages(request.image))
+
+    def step(self, jobs: Sequence[Job[Document, OcrResult]]) -> None:
+        for job in jobs:
+            if job.done:
+                continue
+            document = job.work
+            pixels = document.pages[len(document.read)]()
+            document.read.append(read_page(pixels, self._reader, lambda job=job: job.done))  # type: ignore[misc]
+            if len(document.read) == len(document.pages):
+                job.finish(OcrResult(tuple(document.read)))
+
+    def warm_up(self) -> None:
+        page = np.full((80, 240), 255, np.uint8)
+        cv2.putText(page, "12345", (20, 56), cv2.FONT_HERSHEY_DUPLEX, 1.4, (0,), 2, cv2.LINE_AA)
+        if not read_page(page, self._reader).paragraphs:
+            raise LoadError("the model reads nothing from a line of plain print")
+
+    def close(self) -> None:
+        self._reader.close()

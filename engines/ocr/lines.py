@@ -1,0 +1,102 @@
+"""Finds lines of print without a model, by chaining each blot of ink to its neighbours."""
+
+import math
+from typing import Any
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from engines.ocr.blots import SMALLEST_LETTER, Blots, Boxes, typical
+from engines.ocr.geometry import enclose, rescale, turn
+from engines.ocr.reader import Pixels, Quads
+
+WORKING_PIXELS = 24_000_000
+# In letter heights:
+WIDEST_SPACE = 1.4
+MARGINS = (0.4, 0.25)
+
+
+def find_lines(page: Pixels) -> tuple[Quads, NDArray[Any]]:
+    """Each run of letters, and how many blots it has. A wide gap, as between columns, ends a run."""
+    scale = min(1, math.sqrt(WORKING_PIXELS / page.size))
+    blots = Blots(rescale(page, scale))
+    angle = blots.direction()
+    boxes = blots.boxes(angle)
+    width, height = boxes[2:] - boxes[:2]
+    size = typical(height)
+    frame = (height > 3 * size) & ((blots.areas < 0.15 * width * height) | (height > 12 * width))
+    rule = (width > 6 * size) & (height < size / 2)
+    boxes = boxes[:, ~(frame | rule)]
+
+    seated = _seat_marks(boxes, _chain(boxes))
+    chains = _chain(seated)
+    quads, counts = [], []
+    for members in np.split(np.argsort(chains), np.flatnonzero(np.diff(np.sort(chains))) + 1):
+        tallest = (seated[3, members] - seated[1, members]).max(initial=0)
+        if tallest >= SMALLEST_LETTER and (tallest > 0.6 * size or len(members) > 3):
+            quads.append(_outline(boxes[:, members], seated[:, members]))
+            counts.append(len(members))
+    return turn(np.reshape(quads, (-1, 4, 2)), angle) / scale, np.array(counts)
+
+
+def _neighbours(boxes: Boxes, rise: float) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Pairs of a blot and another within a space to its side, and `rise` heights above or below."""
+    reach = np.outer([-WIDEST_SPACE, -rise, WIDEST_SPACE, rise], boxes[3] - boxes[1])
+    blot, other = shapely.STRtree(shapely.box(*boxes)).query(shapely.box(*(boxes + reach)))
+    return blot, other
+
+
+def _chain(boxes: Boxes) -> NDArray[Any]:
+    """A number for each blot, shared by those of like height that stand side by side."""
+    _, top, _, bottom = boxes
+    height = bottom - top
+    one, other = _neighbours(boxes, rise=0)
+    shorter, taller = np.sort([height[one], height[other]], axis=0)
+    shared = np.minimum(bottom[one], bottom[other]) - np.maximum(top[one], top[other])
+    linked = (taller < 1.8 * shorter) & (shared > 0.55 * shorter)
+    one, other = one[linked], other[linked]
+
+    chains = np.arange(len(height))
+    while (chains[one] != chains[other]).any():
+        low, high = np.sort([chains[one], chains[other]], axis=0)
+        np.minimum.at(chains, high, low)
+        while (chains != chains[chains]).any():
+            chains = chains[chains]
+    return chains
+
+
+def _seat_marks(boxes: Boxes, chains: NDArray[Any]) -> Boxes:
+    """Give dots, dashes, brackets and broken strokes the top and bottom of the nearest letter."""
+    left, top, right, bottom = boxes
+    height, middle = bottom - top, (top + bottom) / 2
+    members, weight = np.bincount(chains)[chains], np.bincount(chains, height)[chains]
+    letter, mark = _neighbours(boxes, rise=0.6)
+    aside = np.maximum(left[mark] - right[letter], left[letter] - right[mark]).clip(0) / height[letter]
+    off_line = (abs(middle[mark] - middle[letter]) / height[letter] - 0.5).clip(0)
+    belongs = (
+        (weight[letter] > weight[mark])
+        & (height[mark] < 3.5 * height[letter])
+        # A long chain is a line of its own, unless it lies right among the letters.
+        & np.where(members[mark] <= 4, off_line < 0.55, (off_line == 0) & (aside < 0.3))
+    )
+    # The best seat is assigned last: near, level, and in a long line.
+    distance = aside + 3 * off_line - np.log(weight[letter] / weight[mark]).clip(max=4)
+    order = np.flatnonzero(belongs)[np.argsort(-distance[belongs])]
+    seat = np.arange(len(height))
+    seat[mark[order]] = letter[order]
+    while (seat != seat[seat]).any():
+        seat = seat[seat]
+    return np.array([left, top[seat], right, bottom[seat]])
+
+
+def _outline(boxes: Boxes, seated: Boxes) -> Quads:
+    left, top, right, bottom = seated
+    height = float(np.median(bottom - top))
+    slope = 0.0
+    if np.ptp(left) > 10 * height:  # in a photo, each line has a slant of its own
+        slope = np.polyfit((left + right) / 2, (top + bottom) / 2, 1)[0]
+    top, bottom = boxes[1::2].clip(top - 0.6 * height, bottom + 0.6 * height)
+    centre = (left + right) / 2
+    points = np.array([(centre, top), (centre, bottom), (left, top), (right, bottom)])
+    return enclose(points.transpose(0, 2, 1), math.atan(slope), (MARGINS[0] * height, MARGINS[1] * height))

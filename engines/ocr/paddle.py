@@ -1,0 +1,113 @@
+"""The default backend: paddleocr's detector and recogniser on ONNX Runtime. All calls of the nets are here."""
+
+import logging
+import math
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import onnxruntime
+import yaml
+from paddleocr import TextDetection, TextRecognition
+from paddlex.inference.models.text_detection.processors import DBPostProcess
+
+from engines.errors import LoadError
+from engines.ocr.geometry import heights, lengths, rescale
+from engines.ocr.lines import find_lines
+from engines.ocr.reader import Pixels, Quads, Reader, Reading
+from engines.settings import Device
+
+# In the detector's pixels:
+USUAL_PIXELS = 1280 * 960
+SMALLEST_LINE = 14
+TILE, OVERLAP = 1280, 64
+STRIDE = 32  # the net takes multiples of this
+BORDER = 16
+
+TELLTALE_LETTERS = {"uk": "їєі", "en": "wqj"}
+
+
+class PaddleReader(Reader):
+    legible = 0.5
+    sure = 0.97
+
+    def __init__(self, detector: Path, recogniser: Path, device: Device, threads: int) -> None:
+        logging.getLogger("paddlex").setLevel(logging.ERROR)
+        if device == "cuda":
+            onnxruntime.preload_dlls()  # CUDA and cuDNN from their Python packages
+        self._detector = _open(TextDetection, detector, device, threads).paddlex_predictor
+        self._recogniser = _open(TextRecognition, recogniser, device, threads)
+        # The thresholds of paddleocr's own pipeline, without its cap on the number of lines.
+        self._boxes = DBPostProcess(thresh=0.3, box_thresh=0.6, unclip_ratio=1.5, max_candidates=100_000)
+        self._batch = 16 if device == "cuda" else 1  # on a CPU, padding costs more than batching saves
+        known = set(self._recogniser.paddlex_predictor.post_op.character)
+        self.languages = tuple(code for code, letters in TELLTALE_LETTERS.items() if known >= set(letters))
+
+    def find_lines(self, page: Pixels) -> Quads:
+        small = rescale(page, _detection_scale(page))
+        # The border lets the net see text that touches the edge.
+        below, beside = (BORDER + -side % STRIDE for side in small.shape)
+        paper = np.median(np.concatenate([small[0], small[-1], small[:, 0], small[:, -1]]))
+        padded = cv2.copyMakeBorder(small, BORDER, below, BORDER, beside, cv2.BORDER_CONSTANT, value=(paper,))
+        # Joining the tiles' maps, and not their boxes, leaves no line cut in two.
+        likelihood = np.empty(padded.shape, np.float32)
+        for rows, kept_rows in _tiles(padded.shape[0]):
+            for columns, kept_columns in _tiles(padded.shape[1]):
+                tile = self._text_likelihood(padded[rows, columns])
+                likelihood[rows, columns][kept_rows, kept_columns] = tile[kept_rows, kept_columns]
+        [quads], _ = self._boxes([likelihood[None, None]], [(*padded.shape, 1, 1)])
+        stretch = np.divide(page.shape, small.shape)[::-1]
+        return np.asarray((np.reshape(quads, (-1, 4, 2)) - BORDER) * stretch, np.float32)
+
+    def read_lines(self, strips: Sequence[Pixels]) -> list[Reading]:
+        colour = [cv2.cvtColor(strip, cv2.COLOR_GRAY2BGR) for strip in strips]
+        results = self._recogniser.predict(colour, batch_size=self._batch)
+        return [Reading(result["rec_text"], result["rec_score"]) for result in results]
+
+    def _text_likelihood(self, tile: Pixels) -> Any:
+        batch = [cv2.cvtColor(tile, cv2.COLOR_GRAY2BGR)]
+        for stage in ("Normalize", "ToCHW", "ToBatch"):
+            batch = self._detector.pre_tfs[stage](imgs=batch)
+        return self._detector.runner(x=batch)[0][0, 0]
+
+
+def _open(module: Any, folder: Path, device: Device, threads: int) -> Any:
+    config = yaml.load((folder / "inference.yml").read_bytes(), yaml.CSafeLoader)
+    options: dict[str, object] = {"intra_op_num_threads": threads, "log_severity_level": 3}
+    if device == "cuda":  # the default search runs again for every new shape of input
+        options["provider_options"] = {"cudnn_conv_algo_search": "HEURISTIC"}
+    net = module(
+        model_name=config["Global"]["model_name"],
+        model_dir=str(folder),
+        engine="onnxruntime",
+        device="gpu" if device == "cuda" else "cpu",
+        engine_config=options,
+    )
+    # ONNX Runtime carries on with the CPU when a CUDA library is missing.
+    if (
+        device == "cuda"
+        and "CUDAExecutionProvider" not in net.paddlex_predictor.runner.session.get_providers()
+    ):
+        raise LoadError("ONNX Runtime could not start its CUDA provider")
+    return net
+
+
+def _detection_scale(page: Pixels) -> float:
+    """Shrink a large page, but not so far that its smallest print is lost."""
+    scale = math.sqrt(USUAL_PIXELS / page.size)
+    if scale >= 1:
+        return 1
+    quads, blots = find_lines(page)
+    spacing = lengths(quads) / heights(quads) / blots
+    print_like = (blots >= 4) & (spacing > 0.2) & (spacing < 2.5)
+    return min(1, max(scale, SMALLEST_LINE / heights(quads[print_like]).min(initial=math.inf)))
+
+
+def _tiles(length: int) -> Iterator[tuple[slice, slice]]:
+    """Overlapping spans of equal length, and the part of each that overwrites those before it."""
+    count = max(1, math.ceil((length - 2 * OVERLAP) / TILE))
+    step = math.ceil((length - 2 * OVERLAP) / count / STRIDE) * STRIDE
+    for index in range(count):
+        yield slice(index * step, (index + 1) * step + 2 * OVERLAP), slice(OVERLAP if index else 0, None)

@@ -1,0 +1,36 @@
+"""What the engine needs of a backend."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
+
+Pixels = NDArray[Any]
+"""An 8-bit grey image."""
+Quads = NDArray[Any]
+"""Rectangles at any angle: shape (..., 4, 2), the corners clockwise as x and y."""
+
+
+class Reading(NamedTuple):
+    text: str
+    confidence: float
+
+
+class Reader(ABC):
+    languages: tuple[str, ...]
+    legible: float
+    """A reading with less confidence than this is a stain or a picture."""
+    sure: float
+    """Text that is upside down never reads with this much confidence."""
+
+    @abstractmethod
+    def find_lines(self, page: Pixels) -> Quads:
+        """Where there is writing, in any order and either way up."""
+
+    @abstractmethod
+    def read_lines(self, strips: Sequence[Pixels]) -> list[Reading]:
+        """Read strips that each hold one level line."""
+
+    def close(self) -> None:  # noqa: B027
+        """Free the models."""

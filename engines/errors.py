@@ -1,5 +1,10 @@
 """What can go wrong in an engine. Every message is written for the caller to read."""
 
+import logging
+import traceback
+
+logger = logging.getLogger(__name__)
+
 
 class EngineError(Exception):
     pass
@@ -39,3 +44,14 @@ class LoadError(EngineError):
 
 class ModelRefused(LoadError):
     """The hub answered, and will not serve the model."""
+
+
+def explain(error: BaseException) -> EngineError:
+    """The error itself if it was foreseen. Any other is logged, and becomes a failure of the engine."""
+    if isinstance(error, EngineError):
+        return error
+    # A library's message may quote the input, so the log gets only the type and the place.
+    logger.error(
+        "%s was raised at\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__))
+    )
+    return InferenceFailed(f"the engine failed with {type(error).__name__}: {error}")

@@ -6,6 +6,7 @@ Each service has a module `engines.<service>.load` with two functions:
     load(files, plan) -> Engine
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, TypeVar
 
@@ -38,9 +39,12 @@ class Loader:
         self._settings = settings
         self._store = store
 
-    def load(self) -> tuple[Engine[Any, Any, Any], Description]:
+    def load(
+        self, before_gpu: Callable[[], None] = lambda: None
+    ) -> tuple[Engine[Any, Any, Any], Description]:
+        """`before_gpu` returns when it is this engine's turn to take GPU memory."""
         try:
-            files, plan, notes = self._place()
+            files, plan, notes = self._place(before_gpu)
             engine = start_engine(self._kind, files, plan)
         except Exception as error:
             remedy = "Name another model with --config" + (
@@ -62,10 +66,11 @@ class Loader:
         self._store.forget("refusals", model)
         return model
 
-    def _place(self) -> tuple[object, Plan[ServiceSettings], tuple[str, ...]]:
+    def _place(self, before_gpu: Callable[[], None]) -> tuple[object, Plan[ServiceSettings], tuple[str, ...]]:
         device = self._device()
         files, plan, notes = self._plan(device)
         if device == "cuda":
+            before_gpu()
             try:
                 # A missing CUDA library aborts the process, and only at the first inference.
                 call_in_child(f"{__name__}:start_engine", self._kind, files, plan)

@@ -27,6 +27,7 @@ class ServiceSettings(Settings):
 class ChatSettings(ServiceSettings):
     slots: int = Field(default=4, ge=1, le=64)
     context: int = Field(default=16384, ge=256)
+    disabled_capabilities: list[Literal["streaming", "tools", "json_object", "json_schema"]] = []
 
 
 class OcrSettings(ServiceSettings):

@@ -5,7 +5,6 @@ import logging
 import math
 import threading
 import time
-import traceback
 from collections import deque
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +12,7 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 from engines.engine import Engine, Job
-from engines.errors import Busy, EngineError, InferenceFailed, Unavailable
+from engines.errors import Busy, Unavailable, explain
 from engines.service import Description, EventT, RequestT, Service, State, Status
 from engines.settings import ServiceSettings
 
@@ -57,6 +56,11 @@ class Worker(Service[RequestT, EventT]):
         self._preparing.shutdown(wait=False, cancel_futures=True)
         if was_serving:
             self._thread.join(STOP_SECONDS)
+
+    def wait_until_loaded(self) -> None:
+        """Or failed."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._state != "loading")
 
     def status(self) -> Status:
         ready = self._state == "ready"
@@ -109,7 +113,7 @@ class Worker(Service[RequestT, EventT]):
         try:
             return self._engine.prepare(request)
         except Exception as error:
-            raise self._explain(error) from None
+            raise explain(error) from None
 
     def _withdraw(self, job: Job[Any, EventT]) -> None:
         with self._changed:
@@ -127,11 +131,12 @@ class Worker(Service[RequestT, EventT]):
         with self._changed:
             if self._state == "loading":
                 self._state = "ready"
+            self._changed.notify_all()
         try:
             while self._take_waiting():
                 self._step(self._running)
         except BaseException as error:  # Rust panics are not Exceptions
-            self._refuse("failed", f"has stopped: {self._explain(error)}")
+            self._refuse("failed", f"has stopped: {explain(error)}")
         finally:
             for job in (*self._running, *self._waiting):
                 job.fail(Unavailable(f"{self._name} {self._reason}"))
@@ -157,7 +162,7 @@ class Worker(Service[RequestT, EventT]):
             self._engine.step(jobs)
         except Exception as error:
             if len(jobs) == 1:
-                jobs[0].fail(self._explain(error))
+                jobs[0].fail(explain(error))
                 return
             for job in jobs:
                 if not job.done:
@@ -166,12 +171,4 @@ class Worker(Service[RequestT, EventT]):
     def _refuse(self, state: State, reason: str) -> None:
         with self._changed:
             self._state, self._reason = state, reason
-            self._changed.notify()
-
-    def _explain(self, error: BaseException) -> EngineError:
-        if isinstance(error, EngineError):
-            return error
-        # A library's message may quote the input, so the log gets only the type and the place.
-        where = "".join(traceback.format_tb(error.__traceback__))
-        logger.error("%s raised %s\n%s", self._name, type(error).__name__, where)
-        return InferenceFailed(f"{self._name} failed with {type(error).__name__}: {error}")
+            self._changed.notify_all()

@@ -2,6 +2,7 @@
 
 import asyncio
 import socket
+from functools import partial
 from typing import Any
 
 import uvicorn
@@ -19,12 +20,19 @@ GRACE_SECONDS = 10
 
 
 def local_ensemble(config: Config, store: Store) -> Ensemble:
-    workers: dict[str, Worker[Any, Any]] = {
-        name: Worker(name, settings, Loader(kind, settings, store).load)
-        for name, kind, settings in config.services()
-    }
+    workers: dict[str, Worker[Any, Any]] = {}
+    # Chat sizes itself to the GPU memory that is free, so it takes its share last.
+    for name, kind, settings in sorted(config.services(), key=lambda service: service[1] == "chat"):
+        earlier = list(workers.values()) if kind == "chat" else []
+        load = partial(Loader(kind, settings, store).load, before_gpu=partial(_wait_for, earlier))
+        workers[name] = Worker(name, settings, load)
     chat = {address: workers.pop(f"chat {address}") for address in config.chat}
     return Ensemble(chat, **workers)
+
+
+def _wait_for(workers: list[Worker[Any, Any]]) -> None:
+    for worker in workers:
+        worker.wait_until_loaded()
 
 
 def listen(host: str, port: int) -> socket.socket:

@@ -1,0 +1,167 @@
+"""Continuous batching. One step is: choose the tokens to feed, run the model, record what it now holds."""
+
+from collections.abc import Sequence as Ordered
+from dataclasses import dataclass
+
+from engines.chat.cache import PrefixCache, Slot, common_length
+from engines.chat.model import Feed, Logits, Model
+
+HEADROOM = 32  # cells kept free per running sequence when another is let in, lest it be paused at once
+SHORT_FEED = 48  # a sampled token with those that a grammar forces after it, or a short prompt
+WORTH_WAITING_FOR = 16  # tokens of a prompt that another sequence is about to compute
+
+
+@dataclass(eq=False)
+class Sequence:
+    owner: str
+    tokens: list[int]
+    """The prompt, then the reply so far."""
+    history: int = 0
+    """Length of the prompt's finished turns, with which the conversation's next prompt will start."""
+    reproducible: bool = False
+    slot: Slot | None = None
+    """None while it waits, and while it is paused."""
+    cached: int | None = None
+    """Prompt tokens that were found in the cache."""
+
+    @property
+    def fed(self) -> int:
+        return len(self.slot.tokens) if self.slot else 0
+
+    @property
+    def unfed(self) -> int:
+        return len(self.tokens) - self.fed
+
+
+@dataclass(frozen=True)
+class Pace:
+    """Tokens of prompt in one step."""
+
+    alone: int
+    beside_replies: int
+    """Fewer, because every running reply waits for the step to end."""
+
+    def largest_batch(self, width: int) -> int:
+        return max(self.alone, self.beside_replies + width * SHORT_FEED)
+
+
+class Scheduler:
+    def __init__(self, model: Model, width: int, pace: Pace) -> None:
+        """`width` sequences run at once. The model's further slots keep cached prefixes."""
+        assert model.slots > width
+        self.cache = PrefixCache(model)
+        self.context = model.cells
+        self._model = model
+        self._width = width
+        self._pace = pace
+
+    def step(self, sequences: Ordered[Sequence]) -> list[tuple[Sequence, Logits]]:
+        """Advance `sequences`, given oldest first. The caller must extend or release each one returned."""
+        self._admit(sequences)
+        plan = self._choose(sequences)
+        if not plan:
+            return []
+        feeds = [self._feed(sequence, count) for sequence, count in plan]
+        try:
+            logits = self._model.decode(feeds)
+        except Exception:
+            self._start_over(sequences)  # what a failed step left in the cache is unknown
+            raise
+        self._record(plan, feeds)
+        return list(zip((sequence for sequence, _ in plan if not sequence.unfed), logits, strict=True))
+
+    def release(self, sequence: Sequence) -> None:
+        """End or pause a sequence. Its tokens stay cached until the room is needed."""
+        if sequence.slot:
+            self.cache.release(sequence.slot)
+            sequence.slot = None
+
+    def warm_up(self, tokens: list[int]) -> None:
+        """Decode once, and keep nothing."""
+        sequence = Sequence("", tokens)
+        while sequence.unfed:
+            self.step([sequence])
+        self._start_over([sequence])
+
+    def _admit(self, sequences: Ordered[Sequence]) -> None:
+        running = [sequence for sequence in sequences if sequence.slot]
+        for sequence in sequences:
+            if sequence.slot:
+                continue
+            live = len(self.cache.live_slots)
+            if live == self._width:
+                return
+            if sequence.reproducible and not live:
+                sequence.slot = self.cache.claim_alone(sequence.owner, sequence.tokens, self._pace.alone)
+            else:
+                source, length = self.cache.longest_match(sequence.owner, sequence.tokens)
+                if any(
+                    self._will_compute(other, sequence) >= length + WORTH_WAITING_FOR for other in running
+                ):
+                    continue
+                promised = sum(other.unfed + HEADROOM for other in running) + len(sequence.tokens) - length
+                if self.cache.live_cells_with(source, length) + promised > self.context:
+                    return  # and nobody younger may pass it, or a long prompt would starve
+                sequence.slot = self.cache.claim(sequence.owner, source, length)
+            sequence.slot.history = sequence.history
+            if sequence.cached is None:
+                sequence.cached = sequence.fed
+            running.append(sequence)
+
+    def _will_compute(self, running: Sequence, waiting: Sequence) -> int:
+        """How much of `waiting` could be copied from `running` once that has got further."""
+        if running.owner != waiting.owner or running.unfed == 1:
+            return 0
+        shared = min(common_length(running.tokens, waiting.tokens), len(waiting.tokens) - 1)
+        if self._model.rewinds:
+            return shared if running.fed < shared else 0
+        return running.history if running.fed <= running.history <= shared else 0
+
+    def _choose(self, sequences: Ordered[Sequence]) -> list[tuple[Sequence, int]]:
+        """How many tokens each feeds. To make room, evict cached prefixes, then pause the youngest."""
+        running = [sequence for sequence in sequences if sequence.slot]
+        while True:
+            plan = self._share_out(running)
+            if self.cache.used_cells + sum(count for _, count in plan) <= self.context:
+                return plan
+            if not self.cache.evict_oldest():
+                self.release(running.pop())
+
+    def _share_out(self, running: list[Sequence]) -> list[tuple[Sequence, int]]:
+        """Replies and short prompts are fed whole. Long prompts share a budget, the oldest first."""
+        replying = any(sequence.unfed <= SHORT_FEED for sequence in running)
+        budget = self._pace.beside_replies if replying else self._pace.alone
+        plan = []
+        for sequence in running:
+            count = sequence.unfed
+            if count > SHORT_FEED:
+                count = min(count, budget)
+                budget -= count
+            if not self._model.rewinds and sequence.fed < sequence.history:
+                count = min(count, sequence.history - sequence.fed)
+            if count:
+                plan.append((sequence, count))
+        return plan
+
+    def _feed(self, sequence: Sequence, count: int) -> Feed:
+        assert sequence.slot
+        start = sequence.fed
+        if not self._model.rewinds and 0 < start == sequence.history:
+            self.cache.snapshot(sequence.slot)  # the next turn could not come back here otherwise
+        return Feed(
+            sequence.slot.number, start, sequence.tokens[start : start + count], count == sequence.unfed
+        )
+
+    def _record(self, plan: list[tuple[Sequence, int]], feeds: list[Feed]) -> None:
+        for (sequence, count), feed in zip(plan, feeds, strict=True):
+            slot = sequence.slot
+            assert slot
+            self.cache.extend(slot, feed.tokens)
+            alone = len(plan) == 1 and self.cache.used_cells == sequence.fed
+            if alone and count == self._pace.alone and slot.reproducible == feed.position:
+                slot.reproducible += count
+
+    def _start_over(self, sequences: Ordered[Sequence]) -> None:
+        for sequence in sequences:
+            self.release(sequence)
+        self.cache.clear_idle()

@@ -21,13 +21,14 @@ LETTER_TABLES = ("weights", "priors", "classes", "moves", "rows", "features")
 WORD = regex.compile(r"[\p{L}\p{M}]+(?:'[\p{L}\p{M}]+)*")
 HAN = regex.compile(r"\p{Han}")
 
-WORD_WEIGHT = 1.0
+DAMPING_BYTES = 8  # or the few letters of "Hi" would outweigh the priors
 UNKNOWN_WORD_CENTIBELS = 650  # the lists end at 600
 UNLISTED_PENALTY = 3.0
 UNREADABLE_PENALTY = 2.0
 CONTEXT_BONUS = 4.0
 # Languages that a short text is more likely to be in than their look-alikes.
-PRIORS = {"en": 1.5, "uk": 1.5, "ru": 1.5, "zh": 1.5, "ja": 1.0}
+PRIORS = dict.fromkeys(["ar", "de", "es", "fr", "hi", "id", "it", "ja", "nl", "pl", "pt", "tr", "zh"], 1.0)
+PRIORS |= {"en": 3.5, "uk": 2.0, "ru": 2.0, "wuu": -2.0, "yue": -2.0}
 
 
 def word_key(word: str) -> int:
@@ -55,7 +56,7 @@ class Detector:
     def detect(self, text: str, context: str | None = None) -> str:
         """The text's tag. `context` is the language around it, which only clear evidence overrules."""
         text = regex.sub(r"\p{Co}", "", unicodedata.normalize("NFKC", text)).lower()
-        scores = self._priors + self._by_letters(text) + WORD_WEIGHT * self._by_words(text)
+        scores = self._priors + self._by_letters(text) + self._by_words(text)
         if context:
             scores[self._tags.index(context.partition("-")[0])] += CONTEXT_BONUS
         return _with_script(self._tags[scores.argmax()], text, context)
@@ -64,7 +65,7 @@ class Detector:
         # Both kinds of evidence are divided by the root of the length, since neighbours are not independent.
         ranked = dict(self._letters.rank(f" {text} "))
         scores = np.array([ranked[label] for label in self._labels])
-        return np.asarray((scores - scores.max()) / math.sqrt(len(text.encode()) or 1))
+        return np.asarray((scores - scores.max()) / math.sqrt(len(text.encode()) + DAMPING_BYTES))
 
     def _by_words(self, text: str) -> NDArray[np.float64]:
         keys = np.array([word_key(word) for word in WORD.findall(text.casefold())], np.uint32)
@@ -72,7 +73,7 @@ class Detector:
         for found in map(slice, self._keys.searchsorted(keys), self._keys.searchsorted(keys, "right")):
             scores[self._languages[found]] += UNKNOWN_WORD_CENTIBELS - self._centibels[found]
         scores *= math.log(10) / 100
-        # A language with no word list may have all these words too, but the fewer they are the less we can tell.
+        # A language with no word list may have all these words too. The penalty fades as the text grows.
         best = scores.max()
         scores[~self._listed] = max(0, best - UNLISTED_PENALTY)
         return np.asarray((scores - best) / math.sqrt(len(keys) or 1))

@@ -55,11 +55,14 @@ def recognise(control_tokens: Sequence[str]) -> Family:
         found = (code for token in control_tokens if (code := re.fullmatch(pattern, token)))
         return dict(sorted((exceptions.get(code[0]) or usual_tag(code[1]), code[0]) for code in found))
 
-    if nllb := languages(r"([a-z]{3}_[A-Z][a-z]{3})", NLLB_TAGS):
+    if "eng_Latn" in control_tokens:
+        nllb = languages(r"([a-z]{3}_[A-Z][a-z]{3})", NLLB_TAGS)
         return Family(nllb, nllb)
-    if m2m := languages(r"__([a-z]{2,3})__", M2M_TAGS):
+    if "__en__" in control_tokens:
+        m2m = languages(r"__([a-z]{2,3})__", M2M_TAGS)
         return Family(m2m, m2m)
-    if madlad := languages(r"<2([a-z]{2,3}(_[A-Z][a-z]{3})?(_[A-Z]{2})?)>", MADLAD_TAGS):
+    if "<2en>" in control_tokens:
+        madlad = languages(r"<2([a-z]{2,3}(_[A-Z][a-z]{3})?(_[A-Z]{2})?)>", MADLAD_TAGS)
         return Family(madlad, madlad, "{}")
     if "<extra_id_0>" in control_tokens:
         targets = {"de": "German", "fr": "French", "ro": "Romanian"}

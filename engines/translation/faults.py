@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
+import regex
 
+SYLLABLE = regex.compile(r"\p{East_Asian_Width=Wide}")  # worth about three letters
 SHORTEST_RATIO = 0.5
 SHORTEST_JUDGED = 12  # tokens; below this, a translation may well be a single word
 
@@ -19,7 +21,15 @@ def loops(source: Sequence[str], translation: Sequence[str]) -> bool:
 
 
 def falls_short(source: Sequence[str], translation: Sequence[str]) -> bool:
-    return len(source) >= SHORTEST_JUDGED and len(translation) < SHORTEST_RATIO * len(source)
+    """Some languages need many tokens and others many letters, so both measures have to agree."""
+    return len(source) >= SHORTEST_JUDGED and all(
+        measure(translation) < SHORTEST_RATIO * measure(source) for measure in (len, _letters)
+    )
+
+
+def _letters(tokens: Sequence[str]) -> int:
+    text = "".join(tokens)
+    return len(text) + 2 * len(SYLLABLE.findall(text))
 
 
 def _repeated(tokens: Sequence[str]) -> int:

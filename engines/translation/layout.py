@@ -10,8 +10,11 @@ from engines.translation.spacing import UNSPACED
 
 LINE = regex.compile(
     r"""(?P<margin>(?:\h*>)*\h*)
-        (?P<mark>(?:(?:[-*+–—]|\#{1,6}|\(?(?:\d{1,3}(?:\.\d{1,3})*|[ivx]{1,4})[.)]|\(?\p{L}\)|[a-z]\.|\[[\ xX]\])\h+
-                   |[•◦▪‣·●○■□]\h*)*)
+        (?P<mark>(?:
+            [•◦▪‣·●○■□]\h*
+          | (?:[-*+–—] | \#{1,6} | \[[\ xX]\])\h+                                      # as in Markdown
+          | \(?(?:(?:\d{1,3}(?:\.\d{1,3})*|[ivx]{1,4}|[a-z])[.)] | \p{L}\))\h+         # 1.  1.2)  iv.  (б)
+        )*)
         (?P<text>[^\r\n\v\f\x85\u2028\u2029]*)
         (?P<end>\r\n|.|\Z)""",
     regex.VERBOSE | regex.DOTALL,
@@ -80,7 +83,7 @@ def _may_continue(above: Line, below: Line) -> bool:
 
 
 def _join_wrapped(run: list[Line]) -> Iterator[Line]:
-    """Lines with no full stop between them are either one wrapped sentence, or a list, an address or verse."""
+    """Lines with no full stop between them are one wrapped sentence, or else a list, an address or verse."""
     width = max(_width(line.text) for line in run)
     is_sentence = any(regex.search(r"[\p{Sentence_Terminal}:](?!\w)|[。！？]", line.text) for line in run)
     joined = run[0]

@@ -21,7 +21,8 @@ PLACEHOLDER = regex.compile(r"[XХΧ](\d{1,3})(?!\d)")
 
 _URL_TAIL = r"""(?:[^\s<>"()“”«»\u3000-\u303f\uff01-\uff65]|\([^\s()]*\))*(?<![.,;:!?'’\]…])"""
 LITERAL = regex.compile(
-    rf"""`[^`]+` | </?[A-Za-z][^<>]*> | &\#?\w+;                           # code and markup
+    rf"""(?<!\w)`[^`]+`(?!\w)                                              # code
+       | </?\w[\w:-]*(?:\s+[\w:-]+=[^<>]*)?\s*/?> | &\#?\w+;               # markup
        | \{{\{{[^{{}}]*\}}\}} | \$?\{{\w*\}} | %[sd]\b                     # fields of a template
        | (?i:(?:https?|ftp)://|www\.|mailto:){_URL_TAIL}
        | (?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+                          # a mail address
@@ -43,6 +44,7 @@ LITERAL = regex.compile(
 # A word, or any other single character.
 UNIT = regex.compile(rf"(?:(?!{UNSPACED.pattern})[\p{{L}}\p{{M}}\u200c\u200d])+|[^\s\p{{Co}}]\p{{M}}*")
 INVISIBLE = regex.compile(r"[\xad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
+ACCENT_AS_APOSTROPHE = regex.compile(r"(?<=\p{L})[`´](?=\p{L})")
 
 # Models learn from text whose quotes were made plain, and NLLB has no token for the curly ones.
 PLAIN_QUOTES = str.maketrans("’‘‚‛ʼ“”„‟", "'''''\"\"\"\"")
@@ -59,7 +61,7 @@ class Literals:
         self._hidden: list[str] = []
 
     def hide(self, text: str) -> str:
-        return LITERAL.sub(lambda literal: self._slot(literal[0]), text)
+        return str(LITERAL.sub(lambda literal: self._slot(literal[0]), text))
 
     def make_legible(self, text: str) -> str:
         """Leave nothing that the model would read as `<unk>`, or as a control token."""
@@ -70,7 +72,7 @@ class Literals:
         )
 
     def restore(self, text: str) -> str:
-        return SLOT.sub(lambda slot: self._hidden[ord(slot[0]) - FIRST_SLOT], text)
+        return str(SLOT.sub(lambda slot: self._hidden[ord(slot[0]) - FIRST_SLOT], text))
 
     def _legible(self, unit: str) -> str:
         return unit if self._can_spell(unit) else STAND_INS.get(unit) or self._slot(unit)
@@ -82,13 +84,14 @@ class Literals:
 
 def plain(text: str) -> str:
     """One spelling for text that looks the same."""
-    return unicodedata.normalize("NFC", INVISIBLE.sub("", text)).translate(PLAIN_QUOTES)
+    text = ACCENT_AS_APOSTROPHE.sub("'", INVISIBLE.sub("", text))
+    return unicodedata.normalize("NFC", text).translate(PLAIN_QUOTES)
 
 
 def to_placeholders(text: str) -> str:
     numbers = count(1)
     apart = regex.sub(rf"(?<=\w)(?={SLOT.pattern})|(?<={SLOT.pattern})(?=\w|{SLOT.pattern})", " ", text)
-    return SLOT.sub(lambda _: f"X{next(numbers)}", apart)
+    return str(SLOT.sub(lambda _: f"X{next(numbers)}", apart))
 
 
 def from_placeholders(translation: str, source: str) -> str | None:

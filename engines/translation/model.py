@@ -12,6 +12,8 @@ from engines.translation.vocabulary import Vocabulary
 
 END = "</s>"
 BEAM_SIZE = 2
+# The search stops once BEAM_SIZE * PATIENCE hypotheses have ended, even if the best one has not.
+PATIENCE = 2
 # Source tokens, counting padding. A batch is the longest that a new request waits, or a cancelled one runs.
 BATCH_TOKENS = {"cpu": 512, "cuda": 4096}
 REPETITION_PENALTY = 1.5
@@ -42,6 +44,7 @@ class Model:
             [self.source_tokens(prompt, tokens) for prompt, tokens in batch],
             [list(prompt.target_tokens) for prompt, _ in batch],
             beam_size=BEAM_SIZE,
+            patience=PATIENCE,
             repetition_penalty=REPETITION_PENALTY if penalise else 1,
             disable_unk=True,
             max_input_length=0,

@@ -37,9 +37,8 @@ class Pairs:
         if same_language(source, target):
             return None
         read = match(source, self._family.sources, loosely=True)
-        written = match(target, self._family.targets)
-        if not written and same_language(target, "sr-Latn"):
-            written = match("sr", self._family.targets)
+        to_latin = same_language(target, "sr-Latn")
+        written = match("sr" if to_latin else target, self._family.targets)
         if not read:
             how = " (detected in input)" if detected else ""
             raise MissingCapability(f"source_language: {source}{how} is not supported. {self._supported}")
@@ -48,5 +47,5 @@ class Pairs:
         return Pair(
             self._family.prompt(read, written),
             before=serbian.to_cyrillic if read == "sr" and same_language(source, "sr-Latn") else str,
-            after=serbian.to_latin if same_language(target, "sr-Latn") else str,
+            after=serbian.to_latin if to_latin else str,
         )

@@ -21,7 +21,7 @@ def join(pieces: Iterable[tuple[str, str]]) -> str:
                 text += " "
         text += translation
         last_source = source or last_source
-    return SPACE_AFTER_WIDE_STOP.sub("", text)
+    return str(SPACE_AFTER_WIDE_STOP.sub("", text))
 
 
 def _is_unspaced(characters: str) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engines.ocr.geometry import turn
-from engines.ocr.ink import ink_mask
+from engines.ocr.ink import FAINTEST, ink_mask, square
 from engines.ocr.reader import Pixels
 
 Boxes = NDArray[Any]
@@ -17,43 +17,31 @@ Boxes = NDArray[Any]
 SMALLEST_LETTER = 5  # pixels
 MOST_BLOTS = 100_000  # a broadsheet has 40,000 letters; the rest is grain
 FEWEST_FOR_ANGLE = 8
+WORN_OUTLINE = 12  # pixels
+SHORTEST_RULES = (8, 4)  # level and upright, in letter heights
+ROW_PROFILE = (-1, -1, -1, 0, 1, 2, 2, 1, 0, -1, -1, -1)  # of letters' centres, in eighths of a letter
 
 
-class Blots:
-    def __init__(self, page: Pixels) -> None:
-        mask = ink_mask(page)
-        labels, stats = _label(mask)
-        if panels := _panels(stats):
-            for panel in panels:
-                mask[panel] = ink_mask(page[panel])
-            labels, stats = _label(mask)
-        kept = np.argsort(-stats[1:, cv2.CC_STAT_AREA], kind="stable")[:MOST_BLOTS] + 1
-        self.areas = stats[kept, cv2.CC_STAT_AREA]
-        self._kept = kept
-        self._count = len(stats)
-        outline = cv2.findNonZero(mask - cv2.erode(mask, np.ones((3, 3), np.uint8), borderValue=(0,)))
-        self._points = np.empty((0, 2), np.int32) if outline is None else outline[:, 0]
-        self._labels = labels[self._points[:, 1], self._points[:, 0]]
-
-    def boxes(self, angle: float) -> Boxes:
-        """Each blot's box, on a page that is turned so that `angle` is level."""
-        ends = np.full((4, self._count), np.inf, np.float32)
-        for axis, places in enumerate(turn(self._points, -angle).T):
-            np.minimum.at(ends[axis], self._labels, places)
-            np.minimum.at(ends[axis + 2], self._labels, -places)
-        return np.concatenate([ends[:2], 1 - ends[2:]])[:, self._kept]
-
-    def direction(self) -> float:
-        """The angle of the lines, in radians. Which end they start from is not known."""
-        boxes = self.boxes(0)
-        sizes = np.maximum(*(boxes[2:] - boxes[:2]))
-        size = typical(sizes)
-        letters = (sizes > size / 2) & (sizes < size * 3)
-        if letters.sum() < FEWEST_FOR_ANGLE:
-            return 0.0
-        centres = ((boxes[:2] + boxes[2:]) / 2).T[letters]
-        angle = _sharpest_rows(centres[:: 1 + len(centres) // 3000], size)
-        return angle + math.pi / 2 if _runs_downward(self.boxes(angle)[:, letters], size) else angle
+def find_blots(page: Pixels) -> tuple[Boxes, float]:
+    """The blots that may be print, as they lie once the page is turned back by the angle of its lines."""
+    mask = ink_mask(page)
+    blots = _Blots(mask)
+    if panels := blots.panels():
+        for panel in panels:
+            writing = ink_mask(page[panel])
+            if writing[2:-2, 2:-2].any():  # or it is only a bold dash
+                mask[panel] = writing
+        blots = _Blots(mask)
+    angle = _direction(blots)
+    boxes = blots.boxes(angle)
+    size = typical(boxes[3] - boxes[1])
+    if ((boxes[2:] - boxes[:2]).T / size > SHORTEST_RULES).any():
+        blots = _Blots(mask & ~_rules(mask, angle, size))
+        boxes = blots.boxes(angle)
+    width, height = boxes[2:] - boxes[:2]
+    frame = (height > 3 * size) & ((blots.areas < 0.15 * width * height) | (height > 12 * width))
+    dash = (width > 4 * size) & (height < size / 2)
+    return boxes[:, ~(frame | dash | blots.stains(page))], angle
 
 
 def typical(sizes: NDArray[Any]) -> float:
@@ -65,16 +53,50 @@ def typical(sizes: NDArray[Any]) -> float:
     return float(np.quantile(sizes, 0.5, weights=weights, method="inverted_cdf"))
 
 
-def _label(mask: Pixels) -> tuple[NDArray[Any], NDArray[Any]]:
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask)
-    return labels, stats
+class _Blots:
+    def __init__(self, mask: Pixels) -> None:
+        self._count, labels, stats, _ = cv2.connectedComponentsWithStats(mask)
+        self._kept = np.argsort(-stats[1:, cv2.CC_STAT_AREA], kind="stable")[:MOST_BLOTS] + 1
+        self._stats = stats[self._kept]
+        self.areas = self._stats[:, cv2.CC_STAT_AREA]
+        outline = cv2.findNonZero(mask - cv2.erode(mask, square(3), borderValue=(0,)))
+        self._points = np.empty((0, 2), np.int32) if outline is None else outline[:, 0]
+        self._labels = labels[self._points[:, 1], self._points[:, 0]]
+
+    def boxes(self, angle: float) -> Boxes:
+        ends = np.full((4, self._count), np.inf, np.float32)
+        for axis, places in enumerate(turn(self._points, -angle).T):
+            np.minimum.at(ends[axis], self._labels, places)
+            np.minimum.at(ends[axis + 2], self._labels, -places)
+        return np.concatenate([ends[:2], 1 - ends[2:]])[:, self._kept]
+
+    def panels(self) -> list[tuple[slice, slice]]:
+        """Buttons and table headings: solid blots, which are paper to the text on them."""
+        _, _, width, height, area = self._stats.T
+        solid = (area > 0.65 * width * height) & (height > 3 * SMALLEST_LETTER) & (width > 1.5 * height)
+        return [np.s_[y : y + height, x : x + width] for x, y, width, height, _ in self._stats[solid]]
+
+    def stains(self, page: Pixels) -> NDArray[Any]:
+        """Which blots fade away on one side, as a shadow or the corner of a sheet does and no letter."""
+        edge = cv2.morphologyEx(page, cv2.MORPH_GRADIENT, square(5))[self._points[:, 1], self._points[:, 0]]
+        outline = np.bincount(self._labels, minlength=self._count).clip(min=1)
+        usual = np.bincount(self._labels, edge, self._count) / outline
+        faded = edge < (usual[self._labels] / 2).clip(min=FAINTEST)
+        worn = (outline / 4).clip(max=WORN_OUTLINE + outline / 20)  # what a thermal printer leaves out
+        return np.asarray(np.bincount(self._labels, faded, self._count) > worn)[self._kept]
 
 
-def _panels(stats: NDArray[Any]) -> list[tuple[slice, slice]]:
-    """Buttons and table headings: solid blots, which are paper to the text on them."""
-    _, _, width, height, area = stats[1:].T
-    solid = (area > 0.65 * width * height) & (height > 3 * SMALLEST_LETTER) & (width > 1.5 * height)
-    return [np.s_[y : y + height, x : x + width] for x, y, width, height, _ in stats[1:][solid]]
+def _direction(blots: _Blots) -> float:
+    """The angle of the lines. Which end they start from is not known."""
+    boxes = blots.boxes(0)
+    sizes = np.maximum(*(boxes[2:] - boxes[:2]))
+    size = typical(sizes)
+    letters = (sizes > size / 2) & (sizes < size * 3)
+    if letters.sum() < FEWEST_FOR_ANGLE:
+        return 0.0
+    centres = ((boxes[:2] + boxes[2:]) / 2).T[letters]
+    angle = _sharpest_rows(centres[:: 1 + len(centres) // 3000], size)
+    return angle + math.pi / 2 if _runs_downward(blots.boxes(angle)[:, letters], size) else angle
 
 
 def _sharpest_rows(centres: NDArray[Any], size: float) -> float:
@@ -83,10 +105,7 @@ def _sharpest_rows(centres: NDArray[Any], size: float) -> float:
     def sharpness(degrees: float) -> float:
         places = turn(centres, -math.radians(degrees)) * (8 / size)
         counts = (np.bincount((axis - axis.min()).astype(int)) for axis in places.T)
-        return max(
-            float((np.convolve(count, [-1, -1, -1, 0, 1, 2, 2, 1, 0, -1, -1, -1]) ** 2).sum())
-            for count in counts
-        )
+        return max(float((np.convolve(count, ROW_PROFILE) ** 2).sum()) for count in counts)
 
     rough = max(np.arange(-45, 45, 0.5), key=sharpness)
     best = max(rough + np.arange(-0.4, 0.5, 0.1), key=sharpness)
@@ -97,7 +116,19 @@ def _runs_downward(boxes: Boxes, size: float) -> bool:
     """Whether letters stand closer to those above and below them than to those beside them."""
     sample = boxes[:, :: 1 + boxes.shape[1] // 100, None]
     gaps = np.maximum(sample[:2] - boxes[2:, None], boxes[:2, None] - sample[2:])
-    beside, above = (
-        (gap > -size / 8) & (gap < size / 3) & (other < -size / 3) for gap, other in (gaps, gaps[::-1])
-    )
-    return bool(above.any(axis=1).sum() > 1.2 * beside.any(axis=1).sum() + 2)
+    close = (gaps > -size / 8) & (gaps < size / 3) & (gaps[::-1] < -size / 3)
+    beside, above = close.any(axis=2).sum(axis=1)
+    return bool(above > 1.2 * beside + 2)
+
+
+def _rules(mask: Pixels, angle: float, size: float) -> Pixels:
+    """Underlines and the grid of a table, which tie together the letters that touch them."""
+    rules = np.zeros_like(mask)
+    for direction, length in zip((angle, angle + math.pi / 2), SHORTEST_RULES, strict=True):
+        end = np.rint(turn(np.array([length * size / 2, 0]), direction)).astype(int)
+        centre = abs(end)
+        stroke = np.zeros(2 * centre[::-1] + 1, np.uint8)
+        cv2.line(stroke, (centre - end).tolist(), (centre + end).tolist(), (1,))
+        rules |= cv2.morphologyEx(mask, cv2.MORPH_OPEN, stroke, borderValue=(0,))
+    headlines = cv2.morphologyEx(mask, cv2.MORPH_OPEN, square(round(size / 2) | 1))
+    return cv2.dilate(rules & ~headlines, square(3))

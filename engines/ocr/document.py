@@ -3,10 +3,11 @@
 import io
 import itertools
 import math
+import struct
 import threading
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 
 import numpy as np
@@ -77,10 +78,23 @@ def _decode(image: Image.Image, index: int) -> Pixels:
         image.draft("L", None)  # spares a JPEG its colour planes
         image.load()
         page = _flatten(image)
-        if image.format != "TIFF":  # which Pillow has turned already
+        if image.format == "TIFF":  # which Pillow has turned already
+            return np.asarray(_square_pixels(page, image.info.get("dpi", (1, 1))))
+        page.info.clear()
+        with suppress(SyntaxError, struct.error):  # viewers ignore damaged EXIF too
             page.getexif()[ExifTags.Base.Orientation] = image.getexif().get(ExifTags.Base.Orientation, 1)
-            ImageOps.exif_transpose(page, in_place=True)
+        ImageOps.exif_transpose(page, in_place=True)
         return np.asarray(page)
+
+
+def _square_pixels(page: Image.Image, dpi: tuple[float, float]) -> Image.Image:
+    """A fax has half as many rows to the inch as columns."""
+    across, down = map(float, dpi)
+    if not 1.5 * down < across < 2.5 * down:
+        return page
+    size = (page.width, round(page.height * across / down))
+    _check_size(size)
+    return page.resize(size)
 
 
 def _flatten(image: Image.Image) -> Image.Image:

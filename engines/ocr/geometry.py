@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from engines.ocr.ink import paper_tone
 from engines.ocr.reader import Pixels, Quads
 
 STRIP_HEIGHT = 48
@@ -48,11 +49,10 @@ def cut_out(page: Pixels, quad: Quads) -> Pixels:
     left, top = np.clip(quad.min(axis=0).astype(int) - 2, 0, np.array(page.shape[::-1]) - 1)
     right, bottom = np.maximum(quad.max(axis=0).astype(int) + 3, (left + 1, top + 1))
     region = page[top:bottom, left:right]
-    # Where the rectangle overhangs the page, it shows more paper.
-    paper = np.median(np.concatenate([region[0], region[-1], region[:, 0], region[:, -1]]))
     size = np.maximum(np.rint([lengths(quad), heights(quad)]), 1).astype(int)
     corners = np.array([(0, 0), (size[0], 0), size], np.float32)
     levelling = cv2.getAffineTransform((quad[:3] - (left, top)).astype(np.float32).round(), corners)
+    paper = paper_tone(region)  # shows where the rectangle overhangs the page
     strip = cv2.warpAffine(region, levelling, size.tolist(), flags=cv2.INTER_CUBIC, borderValue=(paper,))
     return rescale(strip, STRIP_HEIGHT / size[1])
 

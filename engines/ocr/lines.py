@@ -7,28 +7,29 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from engines.ocr.blots import SMALLEST_LETTER, Blots, Boxes, typical
+from engines.ocr.blots import SMALLEST_LETTER, Boxes, find_blots, typical
 from engines.ocr.geometry import enclose, rescale, turn
+from engines.ocr.ink import NARROWEST_WINDOW, bordered
 from engines.ocr.reader import Pixels, Quads
 
 WORKING_PIXELS = 24_000_000
+LARGEST_LETTER = 70
+FEW_BLOTS = 20
 # In letter heights:
 WIDEST_SPACE = 1.4
-MARGINS = (0.4, 0.25)
+MARGINS = (0.4, 0.2)
 
 
 def find_lines(page: Pixels) -> tuple[Quads, NDArray[Any]]:
     """Each run of letters, and how many blots it has. A wide gap, as between columns, ends a run."""
     scale = min(1, math.sqrt(WORKING_PIXELS / page.size))
-    blots = Blots(rescale(page, scale))
-    angle = blots.direction()
-    boxes = blots.boxes(angle)
-    width, height = boxes[2:] - boxes[:2]
-    size = typical(height)
-    frame = (height > 3 * size) & ((blots.areas < 0.15 * width * height) | (height > 12 * width))
-    rule = (width > 6 * size) & (height < size / 2)
-    boxes = boxes[:, ~(frame | rule)]
-
+    boxes, angle = _survey(page, scale)
+    if boxes.shape[1] < FEW_BLOTS or typical(boxes[3] - boxes[1]) > LARGEST_LETTER:
+        # The strokes of very large print pass for paper, until it is seen from further away.
+        distant, distant_angle = _survey(page, scale / 4)
+        if _coverage(4 * distant) > 1.5 * _coverage(boxes):
+            boxes, angle, scale = distant, distant_angle, scale / 4
+    size = typical(boxes[3] - boxes[1])
     seated = _seat_marks(boxes, _chain(boxes))
     chains = _chain(seated)
     quads, counts = [], []
@@ -38,6 +39,19 @@ def find_lines(page: Pixels) -> tuple[Quads, NDArray[Any]]:
             quads.append(_outline(boxes[:, members], seated[:, members]))
             counts.append(len(members))
     return turn(np.reshape(quads, (-1, 4, 2)), angle) / scale, np.array(counts)
+
+
+def _survey(page: Pixels, scale: float) -> tuple[Boxes, float]:
+    page = rescale(page, scale)
+    border = min(page.shape) // 3 if min(page.shape) < NARROWEST_WINDOW else 0  # print may fill a strip
+    boxes, angle = find_blots(bordered(page, *[border] * 4))
+    return boxes - np.tile(turn(np.full(2, border), -angle), 2)[:, None], angle
+
+
+def _coverage(boxes: Boxes) -> float:
+    """The area of the large blots."""
+    width, height = boxes[2:] - boxes[:2]
+    return float((width * height)[height > LARGEST_LETTER].sum())
 
 
 def _neighbours(boxes: Boxes, rise: float) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -77,6 +91,7 @@ def _seat_marks(boxes: Boxes, chains: NDArray[Any]) -> Boxes:
     belongs = (
         (weight[letter] > weight[mark])
         & (height[mark] < 3.5 * height[letter])
+        & (aside < 0.7 + np.maximum(height, right - left)[mark] / height[letter])  # or it is a speck
         # A long chain is a line of its own, unless it lies right among the letters.
         & np.where(members[mark] <= 4, off_line < 0.55, (off_line == 0) & (aside < 0.3))
     )
@@ -91,12 +106,14 @@ def _seat_marks(boxes: Boxes, chains: NDArray[Any]) -> Boxes:
 
 
 def _outline(boxes: Boxes, seated: Boxes) -> Quads:
+    """The rectangle around a chain. A speck or a touch of the next line does not make it taller."""
     left, top, right, bottom = seated
     height = float(np.median(bottom - top))
-    slope = 0.0
+    centre, slope = (left + right) / 2, 0.0
     if np.ptp(left) > 10 * height:  # in a photo, each line has a slant of its own
-        slope = np.polyfit((left + right) / 2, (top + bottom) / 2, 1)[0]
-    top, bottom = boxes[1::2].clip(top - 0.6 * height, bottom + 0.6 * height)
-    centre = (left + right) / 2
-    points = np.array([(centre, top), (centre, bottom), (left, top), (right, bottom)])
-    return enclose(points.transpose(0, 2, 1), math.atan(slope), (MARGINS[0] * height, MARGINS[1] * height))
+        slope = np.polyfit(centre, (top + bottom) / 2, 1)[0]
+    tops, bottoms = boxes[1::2] - slope * centre
+    top = max(tops.min(), np.quantile(top - slope * centre, 0.2) - 0.45 * height)
+    bottom = min(bottoms.max(), np.quantile(bottom - slope * centre, 0.8) + 0.4 * height)
+    points = np.array([(x, y + slope * x) for x in (left.min(), right.max()) for y in (top, bottom)])
+    return enclose(points, math.atan(slope), (MARGINS[0] * height, MARGINS[1] * height))

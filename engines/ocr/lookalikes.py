@@ -9,7 +9,7 @@ Script = Literal["latin", "cyrillic"]
 
 LATIN_TWINS = "aceiïopxyABCEHIÏKMOPTX"
 CYRILLIC_TWINS = "асеіїорхуАВСЕНІЇКМОРТХ"
-# These are alike only in some fonts, so they change only inside a word of the other alphabet.
+# The further pairs are alike only in some fonts, so they change only where other letters prove them wrong.
 INTO = {
     "latin": str.maketrans(CYRILLIC_TWINS + "кпгиьмтнвУЅѕЈј", LATIN_TWINS + "knrubMTHBYSsJj"),
     "cyrillic": str.maketrans(LATIN_TWINS + "kmnrubY", CYRILLIC_TWINS + "ктпгиьУ"),
@@ -18,18 +18,25 @@ ALPHABETS: dict[Script, re.Pattern[str]] = {
     "latin": re.compile(f"(?![{LATIN_TWINS}])[a-zA-ZÀ-ɏ]"),
     "cyrillic": re.compile(f"(?![{CYRILLIC_TWINS}])[Ѐ-ӿ]"),
 }
-# Words that are made of twins alone, and mean something in one of the two languages only.
-ENGLISH = """ace apex axe cap cape cop cope copy epic expo eye ice icy pace pay peace pie piece pipe pop
-    bay bee box boy hey hip hope key map max may mix tax taxi tea tip too top topic toy type
-    api bbc hp ibm ip it ok pc the to at be by each home make take time""".split()  # noqa: SIM905
+# Common English words that are made of twins alone, and are no common Ukrainian word.
+ENGLISH = re.compile(
+    "ace|apex|axe|cap|cape|cop|cope|copy|epic|expo|eye|ice|pace|pay|peace|pie|piece|pipe|pop"
+    "|Box|Boy|Hey|Hope|Key|Map|May|Mix|Tax|Taxi|Tea|Topic|Toy|Type|Cap|Copy|Epic|Expo|Ice|Pay|Peace"
+)
 WORD = re.compile(r"[^\W\d_]+(?:['’ʼ][^\W\d_]+)*")
+SIGNS = {
+    r"(?<=\d)З(?![^\W\d])|(?<![^\W\d])З(?=\d)|(?<=[а-яіїє] )З(?= [а-яіїєґ])": "3",
+    r"(?<=\d)О(?![^\W\d])|(?<![^\W\d])О(?=\d)": "0",
+    r"(?:\b[МХ][ое]|(?<=[Ѐ-ӿ] )N[oe°]|(?<=[Ѐ-ӿ], )N[oe°])(?= ?\d)": "№",
+}
 
 
 def repair(lines: Sequence[str]) -> list[str]:
     """The lines of a page. A word that fits both alphabets takes that of the words around it."""
     text = "\n".join(lines)
-    words = list(WORD.finditer(text))
-    scripts = [_script(word[0]) for word in words]
+    for misreading, sign in SIGNS.items():
+        text = re.sub(misreading, sign, text)
+    scripts = [_script(word) for word in WORD.findall(text)]
     before = accumulate(scripts, lambda last, script: script or last)
     after = reversed(list(accumulate(reversed(scripts), lambda last, script: script or last)))
     chosen = iter(zip(scripts, before, after, strict=True))
@@ -37,13 +44,15 @@ def repair(lines: Sequence[str]) -> list[str]:
     def rewrite(word: re.Match[str]) -> str:
         own, earlier, later = next(chosen)
         if own:
-            return word[0].translate(INTO[own])
-        if word[0].translate(INTO["latin"]).lower() in ENGLISH:
+            rewritten = word[0].translate(INTO[own])
+            # What stays mixed was printed so, like SMSка, and half a repair would only spoil it.
+            return (
+                word[0] if all(alphabet.search(rewritten) for alphabet in ALPHABETS.values()) else rewritten
+            )
+        if ENGLISH.fullmatch(word[0].translate(INTO["latin"])):
             return word[0].translate(INTO["latin"])
-        around = {earlier, later} - {None}
-        script = around.pop() if len(around) == 1 else _as_read(word[0])
-        assert script
-        return word[0].translate(INTO[script])
+        around = {script for script in (earlier, later) if script}
+        return word[0].translate(INTO[around.pop() if len(around) == 1 else _as_read(word[0])])
 
     return WORD.sub(rewrite, text).split("\n") if lines else []
 
@@ -51,9 +60,9 @@ def repair(lines: Sequence[str]) -> list[str]:
 def _script(word: str) -> Script | None:
     """The alphabet that a word's own letters prove, if they do."""
     latin, cyrillic = (len(alphabet.findall(word)) for alphabet in ALPHABETS.values())
-    if latin and cyrillic:
-        return _as_read(word)
-    return "latin" if latin else "cyrillic" if cyrillic else None
+    if latin == cyrillic:
+        return _as_read(word) if latin else None
+    return "latin" if latin > cyrillic else "cyrillic"
 
 
 def _as_read(word: str) -> Script:

@@ -1,4 +1,4 @@
-"""The default backend: paddleocr's detector and recogniser on ONNX Runtime. All calls of the nets are here."""
+"""The default backend: paddleocr's detector and recogniser on ONNX Runtime. Only this module runs them."""
 
 import logging
 import math
@@ -15,6 +15,7 @@ from paddlex.inference.models.text_detection.processors import DBPostProcess
 
 from engines.errors import LoadError
 from engines.ocr.geometry import heights, lengths, rescale
+from engines.ocr.ink import bordered
 from engines.ocr.lines import find_lines
 from engines.ocr.reader import Pixels, Quads, Reader, Reading
 from engines.settings import Device
@@ -49,8 +50,7 @@ class PaddleReader(Reader):
         small = rescale(page, _detection_scale(page))
         # The border lets the net see text that touches the edge.
         below, beside = (BORDER + -side % STRIDE for side in small.shape)
-        paper = np.median(np.concatenate([small[0], small[-1], small[:, 0], small[:, -1]]))
-        padded = cv2.copyMakeBorder(small, BORDER, below, BORDER, beside, cv2.BORDER_CONSTANT, value=(paper,))
+        padded = bordered(small, BORDER, below, BORDER, beside)
         # Joining the tiles' maps, and not their boxes, leaves no line cut in two.
         likelihood = np.empty(padded.shape, np.float32)
         for rows, kept_rows in _tiles(padded.shape[0]):

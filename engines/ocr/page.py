@@ -19,6 +19,8 @@ PROBE_LENGTH = 12
 LONGEST_STRIP = 60  # paddleocr squeezes a longer one until it cannot be read
 ELONGATED = 2
 
+LONE_SIGNS = frozenset("%$€£₴+-=×/&#№")
+
 
 def read_page(pixels: Pixels, reader: Reader, cancelled: Callable[[], bool] = lambda: False) -> Page:
     height, width = pixels.shape
@@ -34,7 +36,10 @@ def read_page(pixels: Pixels, reader: Reader, cancelled: Callable[[], bool] = la
 
     extents = lengths(quads) / heights(quads)
     confidences = np.array([reading.confidence for reading in readings])
-    legible = np.flatnonzero([_is_text(reading, reader) for reading in readings])
+    outsize = heights(quads) > 2 * np.median(heights(quads))
+    legible = np.flatnonzero(
+        [_is_text(reader, *found) for found in zip(readings, extents, outsize, strict=True)]
+    )
     order = reading_order(quads[legible], [readings[index].text for index in legible], angle)
     rows = [[legible[row] for row in paragraph] for paragraph in order]
     texts = iter(
@@ -53,10 +58,12 @@ def read_page(pixels: Pixels, reader: Reader, cancelled: Callable[[], bool] = la
     )
 
 
-def _is_text(reading: Reading, reader: Reader) -> bool:
-    """Stains read as a character or two, so those need more confidence."""
-    least = reader.legible if sum(map(str.isalnum, reading.text)) > 2 else (1 + reader.legible) / 2
-    return bool(reading.text) and reading.confidence >= least
+def _is_text(reader: Reader, reading: Reading, extent: float, outsize: bool) -> bool:
+    """Stains and pictures read as a few characters, so those need more confidence."""
+    letters = sum(map(str.isalnum, reading.text))
+    doubt = 0.4 * (letters < 3 or extent < ELONGATED) + 0.45 * (outsize and letters < 6)
+    enough = reading.confidence >= reader.legible + doubt * (1 - reader.legible)
+    return bool(enough and (letters or reading.text in LONE_SIGNS))
 
 
 def _turn_upright(pixels: Pixels, quads: Quads, reader: Reader) -> tuple[Quads, float]:

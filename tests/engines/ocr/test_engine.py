@@ -1,0 +1,65 @@
+import asyncio
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from engines.engine import Job
+from engines.ocr.engine import OcrEngine
+from engines.ocr.page import BATCH
+from engines.ocr.reader import Reader, Reading
+from engines.ocr.types import OcrRequest
+from scripts.quality.ocr_pages import encode
+
+LINES = 5 * BATCH
+
+
+class ScriptedReader(Reader):
+    languages, legible, sure = ("en",), 0.5, 0.9
+
+    def __init__(self):
+        self.pages = self.lines = 0
+        self.after_reading = lambda: None
+
+    def find_lines(self, page):
+        self.pages += 1
+        return np.array([[(0, y), (90, y), (90, y + 9), (0, y + 9)] for y in range(0, 10 * LINES, 10)], float)
+
+    def read_lines(self, strips):
+        self.lines += len(strips)
+        self.after_reading()
+        return [Reading("words", 1.0)] * len(strips)
+
+
+@pytest.fixture
+def reader():
+    return ScriptedReader()
+
+
+@pytest.fixture
+def engine(reader):
+    return OcrEngine(reader, "cpu")
+
+
+@pytest.fixture
+def submit(engine):
+    def job(pages):
+        page = Image.new("L", (100, 10 * LINES), 255)
+        content = encode(page, "TIFF", save_all=True, append_images=[page] * (pages - 1))
+        return Job(engine.prepare(OcrRequest(content)), runner.get_loop())
+
+    with asyncio.Runner() as runner:
+        yield job
+
+
+def test_a_long_document_does_not_hold_up_a_short_one(engine, reader, submit):
+    long, short = submit(pages=10), submit(pages=1)
+    engine.step([long, short])
+    assert (long.done, short.done, reader.pages) == (False, True, 2)
+
+
+def test_cancelling_stops_within_a_page(engine, reader, submit):
+    job = submit(pages=2)
+    reader.after_reading = lambda: setattr(job, "done", reader.lines >= BATCH)
+    engine.step([job])
+    assert BATCH <= reader.lines < 2 * BATCH

@@ -1,0 +1,47 @@
+import subprocess
+import sys
+
+import pytest
+
+from engines.errors import LoadError
+from engines.ocr.load import fetch
+from engines.settings import OcrSettings
+from engines.store import Store
+
+REFUSED_START = """
+import sys
+from pathlib import Path
+from engines.errors import ModelRefused
+from engines.loading import Loader
+from engines.store import Store
+from server.config import load_config
+
+class RefusingStore(Store):
+    def find(self, model):
+        raise ModelRefused("the hub refused it")
+
+_, description = Loader("ocr", load_config(device="cpu").ocr, RefusingStore(Path(sys.argv[1]))).load()
+print(description.model, [name for name in ("paddlex", "onnxruntime", "torch") if name in sys.modules])
+"""
+
+
+def fetch_model(model, folder):
+    return fetch(OcrSettings(model=model, detector=model), Store(folder))
+
+
+def test_a_refused_default_starts_tesseract_quietly_and_without_paddleocr(tmp_path):
+    run = subprocess.run([sys.executable, "-c", REFUSED_START, tmp_path], capture_output=True, text=True)
+    assert (run.stdout, run.stderr) == ("tesseract:ukr+eng []\n", "")
+
+
+def test_missing_language_data_comes_with_its_command(tmp_path, monkeypatch):
+    (tmp_path / "eng.traineddata").touch()
+    monkeypatch.setenv("TESSDATA_PREFIX", str(tmp_path))
+    with pytest.raises(LoadError, match="apt-get install -y tesseract-ocr-ukr tesseract-ocr-chi-sim`"):
+        fetch_model("tesseract:ukr+eng+chi_sim", tmp_path)
+
+
+def test_a_folder_without_an_onnx_net_is_named(tmp_path):
+    (tmp_path / "inference.yml").touch()
+    with pytest.raises(LoadError, match=r"has no inference\.onnx"):
+        fetch_model(str(tmp_path), tmp_path)

@@ -1,5 +1,6 @@
 """A real server on a loopback port, and clients that hold every answer against the spec."""
 
+import http.client
 import json
 import os
 import threading
@@ -99,6 +100,14 @@ class Clients:
             response.text
         )
         return response.json()["error"]["message"]
+
+    def send_unread(self, path, body):
+        """POST and read nothing. Closing the returned connection is a client leaving."""
+        connection = http.client.HTTPConnection(self.url.removeprefix("http://"))
+        connection.request(
+            "POST", path, json.dumps(body), {"Authorization": self.http.headers["Authorization"]}
+        )
+        return connection
 
     def close(self):
         self.http.close()

@@ -6,6 +6,7 @@ import numpy as np
 
 from engines.chat.constraint import Constraint
 from engines.chat.dialect import Dialect, Prompt
+from engines.chat.grammar import reply_constraint
 from engines.chat.model import Logits
 from engines.chat.reply import ReplyParser
 from engines.chat.sampling import Sampler, log_softmax
@@ -39,6 +40,11 @@ class Choice:
         self._utf8 = codecs.getincrementaldecoder("utf-8")(errors="replace")
         self._logprobs: list[TokenLogprob] = []
         self._reported_end = False
+
+    @classmethod
+    def alone(cls, request: ChatRequest, dialect: Dialect, limit: int) -> "Choice":
+        prompt = dialect.prompt(request)
+        return cls(0, request, prompt, dialect, reply_constraint(request, prompt, dialect), limit)
 
     def advance(self, logits: Logits) -> list[int]:
         """Sample a token. Returns it, with any that the grammar forces after it, for the model to read."""

@@ -19,6 +19,7 @@ class Constraint:
 
     @classmethod
     def compile(cls, grammars: Mapping[str, str], tokenizer: LLTokenizer) -> "Constraint":
+        """`grammars` holds Lark sources, by the request field that each comes from."""
         matchers = {}
         for field, source in grammars.items():
             matcher = matchers[field] = LLMatcher(tokenizer, source, log_level=0, limits=QUIET)

@@ -39,7 +39,7 @@ class Dialect:
         if not (source := file.chat_template()):
             raise LoadError(f"{file.path.name} has no chat template; use an instruction-tuned model")
         tool_source = file.chat_template("tool_use") or source
-        self.vocabulary = Vocabulary(file, source + tool_source)
+        self.vocabulary = Vocabulary(file)
         self._template = Template(source, self.vocabulary)
         self._tool_template = (
             self._template if tool_source == source else Template(tool_source, self.vocabulary)
@@ -60,6 +60,11 @@ class Dialect:
         if request.reasoning:
             return Prompt(text, opens_reasoning=True)
         return Prompt(f"{text}\n{tags.close}\n\n", opens_reasoning=False)  # a template with no switch for it
+
+    def history_length(self, tokens: list[int]) -> int:
+        """Up to the prompt's last end of a turn. Templates often rewrite the rest once the reply is in."""
+        ends, last = self.vocabulary.end_tokens, len(tokens) - 1
+        return next((length for length in range(last, 0, -1) if tokens[length - 1] in ends), last)
 
     def as_parsed(self, markup: str) -> str:
         """Markup as the reply parser sees it."""

@@ -4,15 +4,16 @@ from collections.abc import Sequence as Ordered
 from dataclasses import dataclass, replace
 
 from engines.chat.choice import Choice
-from engines.chat.constraint import Constraint
 from engines.chat.dialect import Dialect
-from engines.chat.grammar import reply_grammars
+from engines.chat.grammar import reply_constraint
 from engines.chat.model import Logits
 from engines.chat.sampling import with_defaults
 from engines.chat.scheduler import Scheduler, Sequence
 from engines.chat.types import ChatEvent, ChatRequest, Usage
 from engines.engine import Engine, Job
 from engines.errors import InvalidInput, MissingCapability, explain
+
+OPENING_CHARACTERS = 500_000  # a prompt that overflows within these is refused without reading the rest
 
 
 @dataclass
@@ -51,18 +52,12 @@ class ChatEngine(Engine[ChatRequest, Completion, ChatEvent]):
         self._check(request)
         request = replace(request, sampling=with_defaults(request.sampling, self._default_sampling))
         prompt = self._dialect.prompt(request)
-        tokens = self._vocabulary.encode_prompt(prompt.text)
+        tokens = self._tokens(prompt.text)
         room = self._scheduler.context - len(tokens)
-        if room < 1:
-            raise InvalidInput(
-                f"messages: the prompt is {len(tokens):,} tokens, which leaves no room for a reply "
-                f"in the model's context length of {self._scheduler.context:,} tokens"
-            )
-        grammars = reply_grammars(request, prompt, self._dialect)
-        constraint = Constraint.compile(grammars, self._vocabulary.grammar_tokenizer()) if grammars else None
+        constraint = reply_constraint(request, prompt, self._dialect)
 
         limit = min(room, request.max_tokens or room)
-        history = self._history_length(tokens)
+        history = self._dialect.history_length(tokens)
         choices = {}
         for index in range(request.choices):
             choice = Choice(index, request, prompt, self._dialect, constraint and constraint.copy(), limit)
@@ -112,6 +107,23 @@ class ChatEngine(Engine[ChatRequest, Completion, ChatEvent]):
             elif deltas:
                 job.emit(*deltas)
 
+    def _tokens(self, prompt: str) -> list[int]:
+        context = self._scheduler.context
+        tokens = self._vocabulary.encode_prompt(opening := prompt[:OPENING_CHARACTERS])
+        if len(opening) < len(prompt) and len(tokens) < 2 * context:
+            tokens = self._vocabulary.encode_prompt(opening := prompt)
+        if len(tokens) < context:
+            return tokens
+        size = (
+            f"{len(tokens):,}"
+            if opening == prompt
+            else f"about {len(tokens) * len(prompt) // len(opening):,}"
+        )
+        raise InvalidInput(
+            f"messages: the prompt is {size} tokens, which leaves no room for a reply "
+            f"in the model's context length of {context:,} tokens"
+        )
+
     def _check(self, request: ChatRequest) -> None:
         needs = {"streaming": request.stream, "tools": request.callable_tools, request.response_format: True}
         for capability, needed in needs.items():
@@ -124,11 +136,3 @@ class ChatEngine(Engine[ChatRequest, Completion, ChatEvent]):
                 raise InvalidInput(
                     f"logit_bias: {token} is not a token of this model, which has {self._vocabulary.size:,}"
                 )
-
-    def _history_length(self, tokens: list[int]) -> int:
-        """Up to the last end of a turn. Templates often rewrite what follows once the reply is in."""
-        ends = self._vocabulary.end_tokens
-        return next(
-            (length for length in range(len(tokens) - 1, 0, -1) if tokens[length - 1] in ends),
-            len(tokens) - 1,
-        )

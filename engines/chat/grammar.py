@@ -1,5 +1,6 @@
 """The grammar of a whole reply: reasoning, then prose, JSON or tool calls, as the request allows."""
 
+from engines.chat.constraint import Constraint
 from engines.chat.dialect import Dialect, Prompt
 from engines.chat.lark import ANY_TEXT, Lark, either
 from engines.chat.schema import enforceable
@@ -8,8 +9,8 @@ from engines.chat.types import ChatRequest, Tool
 BLANK_LINES = r"/\n{1,2}/?"
 
 
-def reply_grammars(request: ChatRequest, prompt: Prompt, dialect: Dialect) -> dict[str, str]:
-    """Lark sources, of which a reply must match one, by the request field that they come from.
+def reply_constraint(request: ChatRequest, prompt: Prompt, dialect: Dialect) -> Constraint | None:
+    """None if the reply is free text.
 
     Calls and JSON are kept apart because both may begin with a brace, and llguidance's lexer, once it
     has taken the longer reading of some text, never goes back to the shorter.
@@ -28,7 +29,7 @@ def reply_grammars(request: ChatRequest, prompt: Prompt, dialect: Dialect) -> di
             enforceable({"type": "object"} if request.json_schema is None else request.json_schema)
         )
         grammars["response_format"] = lark.source(f"{_reasoning(lark, request, prompt, dialect)} {body}")
-    return grammars
+    return Constraint.compile(grammars, dialect.vocabulary.grammar_tokenizer()) if grammars else None
 
 
 def _reasoning(lark: Lark, request: ChatRequest, prompt: Prompt, dialect: Dialect) -> str:

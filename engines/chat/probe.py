@@ -6,9 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from engines.chat.choice import Choice
-from engines.chat.constraint import Constraint
 from engines.chat.dialect import Dialect
-from engines.chat.grammar import reply_grammars
 from engines.chat.tools.detection import SAMPLE_CALL, SAMPLE_CONVERSATION, SAMPLE_TOOL, shows_sample
 from engines.chat.types import ChatRequest, Delta, Message
 from engines.chat.vocabulary import Vocabulary
@@ -42,10 +40,7 @@ def probe(dialect: Dialect) -> list[str]:
 def force_reply(dialect: Dialect, request: ChatRequest, text: str) -> list[Delta]:
     """The deltas from a model that wants to write `text`, for as long as the grammar lets it."""
     vocabulary = dialect.vocabulary
-    prompt = dialect.prompt(request)
-    grammars = reply_grammars(request, prompt, dialect)
-    constraint = Constraint.compile(grammars, vocabulary.grammar_tokenizer()) if grammars else None
-    choice = Choice(0, request, prompt, dialect, constraint, limit=len(text.encode()) + 1)
+    choice = Choice.alone(request, dialect, limit=len(text.encode()) + 1)
     remaining, deltas = text.encode(), []
     while not choice.finish_reason:
         logits = np.full(vocabulary.size, -np.inf, np.float32)

@@ -12,10 +12,13 @@ from engines.chat.llama import ModelFile
 
 # Tokenising never joins across this character. It is a lone surrogate, which no decoded text can hold.
 BREAK = "\ud800"
+# Some of llama.cpp's tokenisers recurse once per character of a word, and a long one overflows the stack.
+LONGEST_RUN = 4096
+LONG_RUN = re.compile(rf"(?<!\S)\S{{{LONGEST_RUN},}}|(?<!\s)\s{{{LONGEST_RUN},}}")
 
 
 class Vocabulary:
-    def __init__(self, file: ModelFile, templates: str) -> None:
+    def __init__(self, file: ModelFile) -> None:
         self._file = file
         self.size = file.token_count
         self.piece = cache(file.piece)
@@ -32,12 +35,8 @@ class Vocabulary:
             text: token for text, token in spellings.items() if added[token] or text[0] + text[-1] == "<>"
         }
         self._special_pattern = _any_of(self.special)
-        # Some vocabularies add plain text too, such as HTML tags; only what the template writes is markup.
-        self._markup_pattern = _any_of(
-            text
-            for text, token in spellings.items()
-            if added[token] or (text[0] in "<[" and text in templates)
-        )
+        bracketed = (text for text in spellings if text[0] + text[-1] == "[]")
+        self._markup_pattern = _any_of({*self.special, *bracketed})
 
         self._newline = file.tokenize("\n")
         self.leading_space = b"".join(map(self.piece, self._newline)).startswith(b" ")
@@ -46,14 +45,14 @@ class Vocabulary:
         self._grammar_lock = threading.Lock()
 
     def as_text(self, value: Any) -> Any:
-        """A JSON value in which no string can become a special token."""
+        """A JSON value whose strings are safe to tokenise: none can become a special token."""
         if isinstance(value, str):
             found = 1
             while found:  # again, in case one spelling overlaps another
                 value, found = self._markup_pattern.subn(
                     lambda match: BREAK.join((match[0][0], match[0][1:])), value
                 )
-            return value
+            return LONG_RUN.sub(_in_pieces, value) if len(value) > LONGEST_RUN else value
         if isinstance(value, dict):
             return {self.as_text(key): self.as_text(item) for key, item in value.items()}
         return [self.as_text(item) for item in value] if isinstance(value, list) else value
@@ -89,6 +88,11 @@ class Vocabulary:
 
     def _text(self, token: int) -> str:
         return self.piece(token).decode(errors="replace")
+
+
+def _in_pieces(run: re.Match[str]) -> str:
+    text = run[0]
+    return BREAK.join(text[start : start + LONGEST_RUN] for start in range(0, len(text), LONGEST_RUN))
 
 
 def _any_of(texts: Iterable[str]) -> re.Pattern[str]:

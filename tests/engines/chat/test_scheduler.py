@@ -1,0 +1,172 @@
+"""The scheduler against a scripted model, which keeps its own cells and checks every call."""
+
+import random
+import zlib
+from array import array
+
+import pytest
+
+from engines.chat.scheduler import Pace, Scheduler, Sequence
+
+PACE = Pace(alone=64, beside_replies=16)
+
+
+def next_token(tokens):
+    """Depends on every token before it, so one stray token in a slot changes all that follow."""
+    return zlib.crc32(array("I", tokens)) % 50
+
+
+class ScriptedModel:
+    def __init__(self, cells=1000, slots=8, rewinds=True):
+        self.cells, self.slots, self.rewinds = cells, slots, rewinds
+        self.held = [[] for _ in range(slots)]  # of cells; a cell is a list that holds its token
+        self.steps = []
+        self.fail_next = False
+
+    @property
+    def used_cells(self):
+        return len({id(cell) for slot in self.held for cell in slot})
+
+    def decode(self, feeds):
+        assert len({feed.slot for feed in feeds}) == len(feeds)
+        assert sum(len(feed.tokens) for feed in feeds) <= PACE.largest_batch(4)
+        for feed in feeds:
+            assert feed.tokens and feed.position == len(self.held[feed.slot])
+            self.held[feed.slot] += [[token] for token in feed.tokens]
+            if self.fail_next:
+                self.fail_next = False
+                raise OSError("scripted fault")
+        assert self.used_cells <= self.cells
+        self.steps.append([len(feed.tokens) for feed in feeds])
+        return [
+            next_token([token for [token] in self.held[feed.slot]]) for feed in feeds if feed.wants_logits
+        ]
+
+    def can_rewind(self, slot, length):
+        return self.rewinds
+
+    def copy(self, source, target, length):
+        assert not self.held[target] and (self.rewinds or length == len(self.held[source]))
+        self.held[target] = self.held[source][:length]
+
+    def truncate(self, slot, length):
+        assert self.rewinds or length in (0, len(self.held[slot]))
+        del self.held[slot][length:]
+
+
+def run(scheduler, *sequences, reply=5):
+    ends = {sequence: len(sequence.tokens) + reply for sequence in sequences}
+    while ends:
+        for sequence, token in scheduler.step(list(ends)):
+            sequence.tokens.append(token)
+            if len(sequence.tokens) == ends[sequence]:
+                scheduler.release(sequence)
+                del ends[sequence]
+
+
+def prompt(length, start=100, owner="a", **fields):
+    return Sequence(owner, list(range(start, start + length)), **{"history": length - 2} | fields)
+
+
+@pytest.mark.parametrize("rewinds", [True, False])
+@pytest.mark.parametrize("seed", range(40))
+def test_random_traffic_gets_right_replies_and_leaks_nothing(seed, rewinds):
+    chance = random.Random(seed)
+    model = ScriptedModel(cells=chance.choice([200, 300, 2000]), slots=chance.choice([5, 8]), rewinds=rewinds)
+    scheduler = Scheduler(model, 4, PACE)
+    conversations = [[chance.randrange(50) for _ in range(70)] for _ in range(2)]
+    active, to_arrive = {}, 40
+    for _ in range(20_000):
+        if to_arrive and len(active) < 8 and chance.random() < 0.3:
+            to_arrive -= 1
+            earlier = chance.choice(conversations)
+            tokens = earlier[: chance.choice([0, 50, 150])] + [
+                chance.randrange(50) for _ in range(chance.randint(1, 30))
+            ]
+            sequence = Sequence(chance.choice("ab"), tokens, max(0, len(tokens) - 3), chance.random() < 0.1)
+            active[sequence] = chance.randint(len(tokens) + 1, 200)
+        if active and chance.random() < 0.01:
+            scheduler.release(cancelled := chance.choice(list(active)))
+            del active[cancelled]
+        model.fail_next = chance.random() < 0.002
+        try:
+            caught_up = scheduler.step(list(active))
+        except OSError:
+            caught_up = []
+        for sequence, token in caught_up:
+            assert token == next_token(sequence.tokens)
+            sequence.tokens += [token] + [7] * chance.choice([0, 0, 0, 4])  # as a grammar would force
+            if len(sequence.tokens) >= active[sequence]:
+                scheduler.release(sequence)
+                conversations.append(sequence.tokens)
+                del active[sequence]
+        assert scheduler.cache.used_cells == model.used_cells
+        if not (active or to_arrive):
+            break
+
+    assert not active and not scheduler.cache.live_slots
+    scheduler.cache.clear_idle()
+    assert model.used_cells == scheduler.cache.used_cells == 0
+
+
+def test_four_replies_share_each_step():
+    model = ScriptedModel()
+    run(Scheduler(model, 4, PACE), *(prompt(5, start) for start in (100, 200, 300, 400)))
+    assert model.steps == [[5] * 4] + [[1] * 4] * 4
+
+
+def test_a_long_prompt_is_read_in_chunks_between_a_replys_tokens():
+    model = ScriptedModel()
+    run(Scheduler(model, 4, PACE), prompt(5), prompt(200, start=300), reply=20)
+    assert model.steps[1:9] == [[1, 16]] * 8
+
+
+@pytest.mark.parametrize("rewinds", [True, False])
+def test_the_next_turn_reuses_the_conversation_though_the_reply_was_rewritten(rewinds):
+    scheduler = Scheduler(ScriptedModel(rewinds=rewinds), 4, PACE)
+    run(scheduler, prompt(100))
+    run(scheduler, prompt(100, start=500))
+    run(scheduler, second_turn := Sequence("a", list(range(100, 198)) + [1] * 30, history=126))
+    assert second_turn.cached == 98
+
+
+@pytest.mark.parametrize("rewinds", [True, False])
+def test_a_prompt_that_arrives_four_times_at_once_is_read_once(rewinds):
+    model = ScriptedModel(rewinds=rewinds)
+    run(Scheduler(model, 4, PACE), *(prompt(300) for _ in range(4)), reply=1)
+    assert sum(map(sum, model.steps)) < 350
+
+
+def test_owners_share_no_prefix():
+    scheduler = Scheduler(ScriptedModel(), 4, PACE)
+    run(scheduler, prompt(100))
+    run(scheduler, stranger := prompt(100, owner="b"))
+    run(scheduler, seeded_stranger := prompt(100, owner="c", reproducible=True))
+    assert stranger.cached == seeded_stranger.cached == 0
+
+
+def test_short_requests_do_not_starve_one_that_needs_the_whole_cache():
+    scheduler = Scheduler(ScriptedModel(cells=200), 4, PACE)
+    large = prompt(190, start=1000)
+    active = {prompt(20): 30, large: 200}
+    for start in range(300):
+        if large in active:
+            active[prompt(20, start)] = 30
+        for sequence, token in scheduler.step(list(active)):
+            sequence.tokens.append(token)
+            if len(sequence.tokens) == active[sequence]:
+                scheduler.release(sequence)
+                del active[sequence]
+    assert len(large.tokens) == 200
+
+
+def test_a_seeded_request_repeats_the_steps_of_a_fresh_server():
+    model = ScriptedModel()
+    scheduler = Scheduler(model, 4, PACE)
+    run(scheduler, prompt(150, reproducible=True))
+    fresh, model.steps = model.steps, []
+    run(scheduler, prompt(40, start=700), prompt(140))
+    model.steps = []
+    run(scheduler, again := prompt(150, reproducible=True))
+    assert again.cached == 128
+    assert model.steps == fresh[2:]

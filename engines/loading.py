@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, TypeVar
 
-from engines import hardware
+from engines import cuda, hardware
 from engines.child import call_in_child
 from engines.engine import Engine
 from engines.errors import LoadError, ModelRefused
@@ -114,6 +114,8 @@ class Loader:
 
 
 def start_engine(kind: Kind, files: object, plan: Plan[ServiceSettings]) -> Engine[Any, Any, Any]:
+    if plan.device == "cuda":
+        cuda.preload_libraries()
     engine: Engine[Any, Any, Any] = import_alone(f"engines.{kind}.load").load(files, plan)
     engine.warm_up()
     return engine

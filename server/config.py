@@ -113,6 +113,8 @@ def _locate(model: str, folder: Path, key: str) -> str:
 
 
 def _validate(tables: Table) -> Config:
+    if isinstance(tables["chat"], dict) and (stray := tables["chat"].keys() & ChatSettings.model_fields):
+        raise ConfigError(f'chat.{min(stray)}: belongs under an address, such as [chat."{DEFAULT_ADDRESS}"]')
     try:
         return Config.model_validate(tables)
     except ValidationError as error:

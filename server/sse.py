@@ -27,10 +27,8 @@ class EventStream(Response):
         self,
         source: AbstractAsyncContextManager[AsyncIterator[object]],
         headers: Mapping[str, str],
-        keep_alive_seconds: float = KEEP_ALIVE_SECONDS,
     ) -> None:
         self._source = source
-        self._keep_alive_seconds = keep_alive_seconds
         self._last_write = time.monotonic()
         self.status_code = 200
         self.init_headers({**headers, "Cache-Control": "no-cache", "X-Accel-Buffering": "no"})
@@ -51,8 +49,8 @@ class EventStream(Response):
     async def _keep_alive(self, send: Send) -> None:
         """Proxies and clients drop a silent connection, and a queue or a prefill can last minutes."""
         while True:
-            await asyncio.sleep(self._keep_alive_seconds)
-            if time.monotonic() - self._last_write >= self._keep_alive_seconds / 2:
+            await asyncio.sleep(KEEP_ALIVE_SECONDS)
+            if time.monotonic() - self._last_write >= KEEP_ALIVE_SECONDS / 2:
                 await self._write(send, KEEP_ALIVE)
 
     async def _write(self, send: Send, body: bytes) -> None:

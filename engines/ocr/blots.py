@@ -41,7 +41,8 @@ def find_blots(page: Pixels) -> tuple[Boxes, float]:
     width, height = boxes[2:] - boxes[:2]
     frame = (height > 3 * size) & ((blots.areas < 0.15 * width * height) | (height > 12 * width))
     dash = (width > 4 * size) & (height < size / 2)
-    return boxes[:, ~(frame | dash | blots.stains(page))], angle
+    speck = np.maximum(width, height) < min(size / 8, SMALLEST_LETTER)
+    return boxes[:, ~(frame | dash | speck | blots.stains(page))], angle
 
 
 def typical(sizes: NDArray[Any]) -> float:
@@ -60,8 +61,8 @@ class _Blots:
         self._stats = stats[self._kept]
         self.areas = self._stats[:, cv2.CC_STAT_AREA]
         outline = cv2.findNonZero(mask - cv2.erode(mask, square(3), borderValue=(0,)))
-        self._points = np.empty((0, 2), np.int32) if outline is None else outline[:, 0]
-        self._labels = labels[self._points[:, 1], self._points[:, 0]]
+        self._points: NDArray[Any] = np.empty((0, 2), np.int32) if outline is None else outline[:, 0]
+        self._labels: NDArray[Any] = labels[tuple(self._points.T[::-1])]
 
     def boxes(self, angle: float) -> Boxes:
         ends = np.full((4, self._count), np.inf, np.float32)
@@ -78,7 +79,7 @@ class _Blots:
 
     def stains(self, page: Pixels) -> NDArray[Any]:
         """Which blots fade away on one side, as a shadow or the corner of a sheet does and no letter."""
-        edge = cv2.morphologyEx(page, cv2.MORPH_GRADIENT, square(5))[self._points[:, 1], self._points[:, 0]]
+        edge = cv2.morphologyEx(page, cv2.MORPH_GRADIENT, square(5))[tuple(self._points.T[::-1])]
         outline = np.bincount(self._labels, minlength=self._count).clip(min=1)
         usual = np.bincount(self._labels, edge, self._count) / outline
         faded = edge < (usual[self._labels] / 2).clip(min=FAINTEST)
@@ -89,7 +90,7 @@ class _Blots:
 def _direction(blots: _Blots) -> float:
     """The angle of the lines. Which end they start from is not known."""
     boxes = blots.boxes(0)
-    sizes = np.maximum(*(boxes[2:] - boxes[:2]))
+    sizes = np.sqrt((boxes[2:] - boxes[:2]).prod(axis=0))
     size = typical(sizes)
     letters = (sizes > size / 2) & (sizes < size * 3)
     if letters.sum() < FEWEST_FOR_ANGLE:
@@ -107,8 +108,8 @@ def _sharpest_rows(centres: NDArray[Any], size: float) -> float:
         counts = (np.bincount((axis - axis.min()).astype(int)) for axis in places.T)
         return max(float((np.convolve(count, ROW_PROFILE) ** 2).sum()) for count in counts)
 
-    rough = max(np.arange(-45, 45, 0.5), key=sharpness)
-    best = max(rough + np.arange(-0.4, 0.5, 0.1), key=sharpness)
+    rough = max((halves / 2 for halves in range(-90, 90)), key=sharpness)
+    best = max((rough + tenths / 10 for tenths in range(-4, 5)), key=sharpness)
     return math.radians(best) if sharpness(best) > 1.2 * sharpness(0) else 0.0
 
 
@@ -131,4 +132,4 @@ def _rules(mask: Pixels, angle: float, size: float) -> Pixels:
         cv2.line(stroke, (centre - end).tolist(), (centre + end).tolist(), (1,))
         rules |= cv2.morphologyEx(mask, cv2.MORPH_OPEN, stroke, borderValue=(0,))
     headlines = cv2.morphologyEx(mask, cv2.MORPH_OPEN, square(round(size / 2) | 1))
-    return cv2.dilate(rules & ~headlines, square(3))
+    return cv2.dilate(cv2.subtract(rules, headlines), square(3))

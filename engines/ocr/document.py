@@ -51,7 +51,7 @@ def _page_frames(image: Image.Image) -> list[int]:
         _check_size(image.size)
         # A camera's JPEG may carry further frames, but they are previews and depth maps.
         return list(_within_limit(range(1 if image.format == "MPO" else getattr(image, "n_frames", 1))))
-    pages = []
+    pages: list[int] = []
     for frame in itertools.islice(ImageSequence.Iterator(image), 2 * MAX_PAGES + 2):
         _check_size(frame.size)
         is_preview = frame.getexif().get(ExifTags.Base.NewSubfileType, 0) & 1

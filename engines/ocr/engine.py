@@ -33,13 +33,8 @@ class OcrEngine(Engine[OcrRequest, Document, OcrResult]):
 
     def step(self, jobs: Sequence[Job[Document, OcrResult]]) -> None:
         for job in jobs:
-            if job.done:
-                continue
-            document = job.work
-            pixels = document.pages[len(document.read)]()
-            document.read.append(read_page(pixels, self._reader, lambda job=job: job.done))  # type: ignore[misc]
-            if len(document.read) == len(document.pages):
-                job.finish(OcrResult(tuple(document.read)))
+            if not job.done:
+                self._advance(job)
 
     def warm_up(self) -> None:
         page = np.full((80, 240), 255, np.uint8)
@@ -49,3 +44,10 @@ class OcrEngine(Engine[OcrRequest, Document, OcrResult]):
 
     def close(self) -> None:
         self._reader.close()
+
+    def _advance(self, job: Job[Document, OcrResult]) -> None:
+        document = job.work
+        pixels = document.pages[len(document.read)]()
+        document.read.append(read_page(pixels, self._reader, lambda: job.done))
+        if len(document.read) == len(document.pages):
+            job.finish(OcrResult(tuple(document.read)))

@@ -10,14 +10,15 @@ from engines.ocr.reader import Pixels
 PAPER_SAMPLES = 300  # along the side of a square page
 PAPER_WINDOW = 31  # samples
 NARROWEST_WINDOW = 150  # pixels, so that large print on a small image is not taken for paper
-FAINTEST = 20  # of 255: less contrast than this is the paper's own grain
+FAINTEST = 12  # of 255, on paper with no grain
 
 
 def ink_mask(page: Pixels) -> Pixels:
     """255 where there is ink."""
     ink = _contrast(cv2.GaussianBlur(page, (3, 3), 0))
+    grain = min(int(np.quantile(ink[::7, ::7], 0.6)), FAINTEST)
     # Half of the darkest ink nearby: faded print stays whole, and bold print does not run together.
-    return np.multiply(ink > (cv2.dilate(ink, square(5)) // 2).clip(min=FAINTEST), np.uint8(255))
+    return np.multiply(ink > (cv2.dilate(ink, square(5)) // 2).clip(min=FAINTEST + 2 * grain), np.uint8(255))
 
 
 def black_on_white(strip: Pixels, other_ink: bool = False) -> Pixels:
@@ -33,7 +34,7 @@ def black_on_white(strip: Pixels, other_ink: bool = False) -> Pixels:
 
 
 def paper_tone(pixels: Pixels) -> float:
-    """What would lie beyond the edge. Bold print that is cut close is half ink, and paper is usually light."""
+    """What would lie beyond the edge. Bold print cut close is half ink, so a near tie goes to light."""
     rim = np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
     inside = pixels[:: 1 + len(pixels) // 32, :: 1 + pixels.shape[1] // 32].ravel()
     return float(
@@ -93,4 +94,4 @@ def _without_intruders(strip: Pixels) -> Pixels:
     _, labels, stats, _ = cv2.connectedComponentsWithStats((strip < 160).astype(np.uint8))
     top, bottom = stats[:, cv2.CC_STAT_TOP], stats[:, cv2.CC_STAT_TOP] + stats[:, cv2.CC_STAT_HEIGHT]
     intruders = ((top == 0) & (bottom < height / 5)) | ((bottom == height) & (top > height * 4 / 5))
-    return strip | cv2.dilate(intruders[labels] * np.uint8(255), square(3))
+    return cv2.max(strip, cv2.dilate(intruders[labels] * np.uint8(255), square(3)))

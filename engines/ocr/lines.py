@@ -14,6 +14,7 @@ from engines.ocr.reader import Pixels, Quads
 
 WORKING_PIXELS = 24_000_000
 LARGEST_LETTER = 70
+CROWDED_LETTER = 11  # smaller ones run together
 FEW_BLOTS = 20
 # In letter heights:
 WIDEST_SPACE = 1.4
@@ -22,23 +23,33 @@ MARGINS = (0.4, 0.2)
 
 def find_lines(page: Pixels) -> tuple[Quads, NDArray[Any]]:
     """Each run of letters, and how many blots it has. A wide gap, as between columns, ends a run."""
-    scale = min(1, math.sqrt(WORKING_PIXELS / page.size))
-    boxes, angle = _survey(page, scale)
-    if boxes.shape[1] < FEW_BLOTS or typical(boxes[3] - boxes[1]) > LARGEST_LETTER:
-        # The strokes of very large print pass for paper, until it is seen from further away.
-        distant, distant_angle = _survey(page, scale / 4)
-        if _coverage(4 * distant) > 1.5 * _coverage(boxes):
-            boxes, angle, scale = distant, distant_angle, scale / 4
+    boxes, angle, scale = _best_survey(page)
     size = typical(boxes[3] - boxes[1])
     seated = _seat_marks(boxes, _chain(boxes))
     chains = _chain(seated)
     quads, counts = [], []
     for members in np.split(np.argsort(chains), np.flatnonzero(np.diff(np.sort(chains))) + 1):
-        tallest = (seated[3, members] - seated[1, members]).max(initial=0)
-        if tallest >= SMALLEST_LETTER and (tallest > 0.6 * size or len(members) > 3):
+        if members.size and _is_print(boxes[:, members], size):
             quads.append(_outline(boxes[:, members], seated[:, members]))
             counts.append(len(members))
     return turn(np.reshape(quads, (-1, 4, 2)), angle) / scale, np.array(counts)
+
+
+def _best_survey(page: Pixels) -> tuple[Boxes, float, float]:
+    """The blots and the angle of their lines, at a scale where they are letters; and that scale."""
+    most = math.sqrt(WORKING_PIXELS / page.size)
+    scale = min(1, most)
+    boxes, angle = _survey(page, scale)
+    height = typical(boxes[3] - boxes[1])
+    if boxes.shape[1] < FEW_BLOTS or height > LARGEST_LETTER:
+        # The strokes of very large print pass for paper, until it is seen from further away.
+        distant, distant_angle = _survey(page, scale / 4)
+        if _coverage(4 * distant) > 1.5 * _coverage(boxes):
+            return distant, distant_angle, scale / 4
+    if boxes.size and most > 1.3 and height < CROWDED_LETTER:
+        scale = min(2, most)
+        boxes, angle = _survey(page, scale)
+    return boxes, angle, scale
 
 
 def _survey(page: Pixels, scale: float) -> tuple[Boxes, float]:
@@ -103,6 +114,16 @@ def _seat_marks(boxes: Boxes, chains: NDArray[Any]) -> Boxes:
     while (seat != seat[seat]).any():
         seat = seat[seat]
     return np.array([left, top[seat], right, bottom[seat]])
+
+
+def _is_print(boxes: Boxes, size: float) -> bool:
+    """A chain that is much smaller than the page's letters may be a speck or a row of dashes."""
+    width, height = boxes[2:] - boxes[:2]
+    if height.max() > 0.6 * size:
+        return bool(height.max() >= SMALLEST_LETTER)
+    usual = np.median(height)
+    dashes = np.median(width) >= usual and np.quantile(height, 0.9) <= 1.2 * usual + 1
+    return bool(len(height) > 3 and usual >= SMALLEST_LETTER and not (dashes and usual < size / 3))
 
 
 def _outline(boxes: Boxes, seated: Boxes) -> Quads:

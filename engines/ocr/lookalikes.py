@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from itertools import accumulate
 from typing import Literal
 
 Script = Literal["latin", "cyrillic"]
@@ -23,7 +22,8 @@ ENGLISH = re.compile(
     "ace|apex|axe|cap|cape|cop|cope|copy|epic|expo|eye|ice|pace|pay|peace|pie|piece|pipe|pop"
     "|Box|Boy|Hey|Hope|Key|Map|May|Mix|Tax|Taxi|Tea|Topic|Toy|Type|Cap|Copy|Epic|Expo|Ice|Pay|Peace"
 )
-WORD = re.compile(r"[^\W\d_]+(?:['’ʼ][^\W\d_]+)*")
+# An acronym with an ending, like SMSка, is two words.
+WORD = re.compile(r"[A-Z]{2,}(?=[а-яіїє])|[^\W\d_]+(?:['’ʼ][^\W\d_]+)*")
 SIGNS = {
     r"(?<=\d)З(?![^\W\d])|(?<![^\W\d])З(?=\d)|(?<=[а-яіїє] )З(?= [а-яіїєґ])": "3",
     r"(?<=\d)О(?![^\W\d])|(?<![^\W\d])О(?=\d)": "0",
@@ -37,15 +37,13 @@ def repair(lines: Sequence[str]) -> list[str]:
     for misreading, sign in SIGNS.items():
         text = re.sub(misreading, sign, text)
     scripts = [_script(word) for word in WORD.findall(text)]
-    before = accumulate(scripts, lambda last, script: script or last)
-    after = reversed(list(accumulate(reversed(scripts), lambda last, script: script or last)))
-    chosen = iter(zip(scripts, before, after, strict=True))
+    chosen = zip(scripts, _last_known(scripts), _last_known(scripts[::-1])[::-1], strict=True)
 
     def rewrite(word: re.Match[str]) -> str:
         own, earlier, later = next(chosen)
         if own:
             rewritten = word[0].translate(INTO[own])
-            # What stays mixed was printed so, like SMSка, and half a repair would only spoil it.
+            # What stays mixed was printed so, and half a repair would only spoil it.
             return (
                 word[0] if all(alphabet.search(rewritten) for alphabet in ALPHABETS.values()) else rewritten
             )
@@ -55,6 +53,11 @@ def repair(lines: Sequence[str]) -> list[str]:
         return word[0].translate(INTO[around.pop() if len(around) == 1 else _as_read(word[0])])
 
     return WORD.sub(rewrite, text).split("\n") if lines else []
+
+
+def _last_known(scripts: list[Script | None]) -> list[Script | None]:
+    last = None
+    return [last := script or last for script in scripts]
 
 
 def _script(word: str) -> Script | None:

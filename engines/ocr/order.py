@@ -121,7 +121,7 @@ def _rows(pieces: list[Piece]) -> list[Row]:
 def _paragraphs(rows: list[Row]) -> list[list[Row]]:
     """A step back up, to the next column, continues the paragraph."""
     steps = [_middle(below) - _middle(above) for above, below in pairwise(rows)]
-    usual = np.quantile([step for step in steps if step > 0] or [0], 0.3)
+    usual = float(np.quantile([step for step in steps if step > 0] or [0], 0.3))
     paragraphs = [[rows[0]]]
     for step, row in zip(steps, rows[1:], strict=True):
         if step > min(usual, 2 * _height(row)) + PARAGRAPH_GAP * _height(row):

@@ -14,6 +14,7 @@ from engines.ocr.types import Line, Page
 BATCH = 16  # lines between two looks at whether the answer is still wanted
 PROBES = 3
 FLIP_MARGIN = 0.1  # of confidence, because most pages are the right way up
+OUTSIZE = 150  # pixels
 # In line heights:
 PROBE_LENGTH = 12
 LONGEST_STRIP = 60  # paddleocr squeezes a longer one until it cannot be read
@@ -36,7 +37,7 @@ def read_page(pixels: Pixels, reader: Reader, cancelled: Callable[[], bool] = la
 
     extents = lengths(quads) / heights(quads)
     confidences = np.array([reading.confidence for reading in readings])
-    outsize = heights(quads) > 2 * np.median(heights(quads))
+    outsize = heights(quads) > min(2 * np.median(heights(quads)), OUTSIZE)
     legible = np.flatnonzero(
         [_is_text(reader, *found) for found in zip(readings, extents, outsize, strict=True)]
     )
@@ -47,7 +48,7 @@ def read_page(pixels: Pixels, reader: Reader, cancelled: Callable[[], bool] = la
     )
 
     def line(row: Quads) -> Line:
-        corners = enclose(quads[row], angles(quads[row[extents[row].argmax()]]))
+        corners = enclose(quads[row], float(angles(quads[row[extents[row].argmax()]])))
         box = np.rint(corners).clip(0, (width, height)).astype(int).tolist()
         confidence = float(np.average(confidences[row], weights=extents[row]))
         return Line(next(texts), tuple(map(tuple, box)), confidence)

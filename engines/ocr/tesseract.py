@@ -12,10 +12,10 @@ import langcodes
 from tesserocr import PSM, RIL, LeptLogLevel, PyTessBaseAPI, iterate_level, set_leptonica_log_level
 
 from engines.ocr.geometry import rescale
+from engines.ocr.glyphs import check_glyphs
 from engines.ocr.ink import black_on_white
 from engines.ocr.lines import find_lines
 from engines.ocr.reader import Pixels, Quads, Reader, Reading
-from engines.ocr.upturn import restore_upturns
 from engines.ocr.words import Word, blend, confidence, is_clear, proves_language
 
 MOST_THREADS = 4  # each holds a copy of the models
@@ -100,8 +100,7 @@ def _recognise(model: PyTessBaseAPI, strip: Pixels, mode: int) -> list[Word]:
     for word in iterate_level(model.GetIterator(), RIL.WORD):
         if not word.Empty(RIL.WORD) and (text := word.GetUTF8Text(RIL.WORD).strip()):
             left, _, right, _ = word.BoundingBox(RIL.WORD)
-            text = restore_upturns(text, strip[:, left:right])
             words.append(
                 Word(text, word.Confidence(RIL.WORD) / 100, left, right, word.WordIsFromDictionary())
             )
-    return words
+    return check_glyphs(words, strip)

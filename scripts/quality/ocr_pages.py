@@ -87,7 +87,7 @@ def rotated(page: Image.Image, seed: int) -> Image.Image:
 def shaded(page: Image.Image, seed: int) -> Image.Image:
     """Grey ink, light that falls off to one side, the soft edge of a shadow, and a sensor's noise."""
     chance = np.random.default_rng(seed)
-    y, x = np.ogrid[0 : 1 : page.height * 1j, 0 : 1 : page.width * 1j]  # type: ignore[misc]
+    y, x = np.ogrid[0 : 1 : page.height * 1j, 0 : 1 : page.width * 1j]
     edge = (x - chance.uniform(0.3, 0.7)) * chance.choice([-1, 1]) + (y - 0.5) * chance.uniform(-1, 1)
     light = (0.95 - 0.3 * x * y - 0.1 * y) * (0.75 + 0.25 * np.tanh(edge * 40))
     pixels = (40 + 0.84 * np.asarray(page)) * light + chance.normal(0, 4, light.shape)

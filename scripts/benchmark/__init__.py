@@ -1,0 +1,1 @@
+"""Quintet and its peers side by side: the same model files, threads and requests."""

@@ -11,7 +11,7 @@ from engines.speech.windows import Window
 GREEDY = Search()
 BEAM = Search(beams=5)
 NO_REPEATS = Search(beams=5, forbid_repeats=3)
-UNSURE_LOGPROB = -0.3
+UNSURE_LOGPROB = -0.5
 
 LOOP_RUN = 4  # tokens
 LOOP_REPEATS = 20  # runs that have come before
@@ -20,8 +20,9 @@ SPOKEN_REPEATS_PER_SECOND = 6
 # Whisper's own test for a window without speech.
 SILENT_PROBABILITY = 0.6
 SILENT_LOGPROB = -1
+BRIEF_SECONDS = 1
 
-RIVALS = 3
+RIVALS = 5
 RIVAL_ODDS = 1 / 5  # against the likeliest language
 FLUENCY_WEIGHT = 10
 
@@ -38,18 +39,19 @@ class Question:
     timed: bool
 
 
-def spoken_language(whisper: Whisper, encoded: Encoded) -> str:
+def spoken_language(whisper: Whisper, window: Window, encoded: Encoded) -> str:
     """Whisper's guess. A close call goes to the language in which the window reads most fluently."""
     guesses = whisper.guess_languages(encoded)[:RIVALS]
     rivals = {code: chance for code, chance in guesses if chance >= guesses[0][1] * RIVAL_ODDS}
     if len(rivals) == 1:
         return guesses[0][0]
     prompts = [whisper.prompt(Task(code), []) for code in rivals]
-    readings = dict(zip(rivals, whisper.decode([encoded] * len(rivals), prompts, GREEDY), strict=True))
+    decoded = whisper.decode([encoded] * len(rivals), prompts, GREEDY, window.seconds)
+    readings = dict(zip(rivals, decoded, strict=True))
 
     def merit(code: str) -> tuple[bool, float]:
         fluency = readings[code].scores.avg_logprob
-        return not readings[code].cut_short, math.log(rivals[code]) + FLUENCY_WEIGHT * fluency
+        return not loops(readings[code], window), math.log(rivals[code]) + FLUENCY_WEIGHT * fluency
 
     return max(rivals, key=merit)
 
@@ -60,7 +62,8 @@ def read(whisper: Whisper, questions: Sequence[Question]) -> list[Reading]:
     while batches := _next_batches(questions, tried):
         for (search, _), batch in batches.items():
             encoded, prompts = [questions[i].encoded for i in batch], [questions[i].prompt for i in batch]
-            for index, reading in zip(batch, whisper.decode(encoded, prompts, search), strict=True):
+            seconds = max(questions[i].window.seconds for i in batch)
+            for index, reading in zip(batch, whisper.decode(encoded, prompts, search, seconds), strict=True):
                 tried[index].append(reading)
     return [_best(readings, question.window) for question, readings in zip(questions, tried, strict=True)]
 
@@ -74,10 +77,11 @@ def loops(reading: Reading, window: Window) -> bool:
     return reading.cut_short or len(runs) - len(set(runs)) > max(LOOP_REPEATS, allowed)
 
 
-def is_silent(reading: Reading) -> bool:
-    scores = reading.scores
-    unheard = scores.no_speech_prob > SILENT_PROBABILITY and scores.avg_logprob < SILENT_LOGPROB
-    return unheard or not any(letter.isalnum() for letter in reading.text)
+def is_silent(reading: Reading, window: Window) -> bool:
+    """A breath or a knock can pass for a brief voice, and Whisper then invents a phrase with confidence."""
+    doubtful = reading.scores.avg_logprob < SILENT_LOGPROB or window.voiced_seconds < BRIEF_SECONDS
+    wordless = not any(letter.isalnum() for letter in reading.text)
+    return wordless or (doubtful and reading.scores.no_speech_prob > SILENT_PROBABILITY)
 
 
 def _next_batches(
@@ -96,7 +100,7 @@ def _next_search(question: Question, readings: list[Reading]) -> Search | None:
     best, window = _best(readings, question.window), question.window
     if loops(best, window):
         remedies = [] if window.divisible else [BEAM, NO_REPEATS]
-    elif is_silent(best):  # although the voice detector heard something
+    elif is_silent(best, window):  # although the voice detector heard something
         remedies = [GREEDY]
     else:
         remedies = [BEAM] if best.search == GREEDY and best.scores.avg_logprob < UNSURE_LOGPROB else []
@@ -105,4 +109,4 @@ def _next_search(question: Question, readings: list[Reading]) -> Search | None:
 
 def _best(readings: list[Reading], window: Window) -> Reading:
     """The latest that is sound."""
-    return min(reversed(readings), key=lambda reading: (loops(reading, window), is_silent(reading)))
+    return min(reversed(readings), key=lambda reading: (loops(reading, window), is_silent(reading, window)))

@@ -1,7 +1,7 @@
 """Transcribes the running jobs together, a few windows at a time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -16,7 +16,8 @@ from engines.speech.whisper import Encoded, Reading, Search, Task, Whisper
 from engines.speech.windows import Cutter, Window
 
 COLDEST = 0.01  # a lower temperature counts as none: dividing by it would overflow float16
-UNREAD_SECONDS = 2  # more voice than any one word takes
+LONGEST_WORD_SECONDS = 1.5
+PHRASE_SECONDS = 0.6
 
 
 @dataclass(frozen=True)
@@ -24,8 +25,10 @@ class Passage:
     """What one window says."""
 
     start: float
-    text: str
-    segments: tuple[Segment, ...] = ()
+    text: str = ""
+    segments: Sequence[Segment] = ()
+    unread: Sequence[Window] = ()
+    """The parts of the window to be heard again, each by itself."""
 
 
 @dataclass
@@ -80,10 +83,8 @@ class SpeechEngine(Engine[SpeechRequest, Work, Transcript]):
         batch = [(job.work, window) for job in jobs for window in job.work.windows[:share]]
         for (work, window), passage in zip(batch, self._hear(batch), strict=True):
             work.windows.remove(window)
-            if passage:
-                work.passages.append(passage)
-            else:
-                work.windows[:0] = window.halves()
+            work.windows[:0] = passage.unread
+            work.passages.append(replace(passage, unread=()))
 
         for job in jobs:
             if job.work.cutter.exhausted and not job.work.windows:
@@ -92,9 +93,9 @@ class SpeechEngine(Engine[SpeechRequest, Work, Transcript]):
     def warm_up(self) -> None:
         Cutter(np.zeros(RATE, np.float16)).advance()
         [encoded] = self._whisper.encode([np.zeros(RATE, np.float32)])
-        self._whisper.decode([encoded], [self._whisper.prompt(Task("en"), [])], decoding.GREEDY)
+        self._whisper.decode([encoded], [self._whisper.prompt(Task("en"), [])], decoding.GREEDY, seconds=0.1)
 
-    def _hear(self, batch: Sequence[tuple[Work, Window]]) -> list[Passage | None]:
+    def _hear(self, batch: Sequence[tuple[Work, Window]]) -> list[Passage]:
         if not batch:
             return []
         encodings = self._whisper.encode([window.sound() for _, window in batch])
@@ -103,25 +104,31 @@ class SpeechEngine(Engine[SpeechRequest, Work, Transcript]):
         return [self._passage(*answer) for answer in zip(questions, readings, strict=True)]
 
     def _question(self, work: Work, window: Window, encoded: Encoded) -> Question:
-        work.language = work.language or decoding.spoken_language(self._whisper, encoded)
+        work.language = work.language or decoding.spoken_language(self._whisper, window, encoded)
         task = Task(work.language, work.request.translate)
         prompt = self._whisper.prompt(task, work.context)
         temperature = work.request.temperature
         search = Search(temperature=temperature) if temperature >= COLDEST else self._first_search
         return Question(window, encoded, task, prompt, search, work.request.timed)
 
-    def _passage(self, question: Question, reading: Reading) -> Passage | None:
-        """None if the window is better heard in halves: Whisper looped, or passed over some of the speech."""
+    def _passage(self, question: Question, reading: Reading) -> Passage:
+        """Whisper may loop, pass over a sentence or stop early. Alignment shows what it has really read."""
         window, start = question.window, question.window.time_of(0)
-        if window.divisible and decoding.loops(reading, window):
-            return None
-        if decoding.is_silent(reading):
-            return Passage(start, "")
+        silent = decoding.is_silent(reading, window)
+        if silent or (window.divisible and decoding.loops(reading, window)):
+            return Passage(start, unread=window.halves() if window.divisible else [])
         if not (window.divisible or question.timed):
             return Passage(start, reading.text)
+
         pieces = self._whisper.align(question.encoded, window.seconds, reading.tokens, question.task)
-        if window.divisible and timing.longest_unread(pieces, window) > UNREAD_SECONDS:
-            return None
+        unread = []
+        if window.divisible:
+            end = timing.end_of_reading(pieces, window)
+            covered, rest = window[:end], window[end:]
+            if not covered.voiced_seconds or timing.longest_unread(pieces, covered) > LONGEST_WORD_SECONDS:
+                return Passage(start, unread=window.halves())
+            if rest.voiced_seconds > PHRASE_SECONDS:
+                unread = [rest]
         words = timing.placed_words(pieces, window, question.task.written) if question.timed else []
-        segments = tuple(Segment(group, start, reading.scores) for group in timing.segmented(words))
-        return Passage(start, reading.text, segments)
+        segments = [Segment(group, start, reading.scores) for group in timing.segmented(words)]
+        return Passage(start, reading.text, segments, unread)

@@ -8,7 +8,7 @@ import numpy as np
 
 from engines.speech.languages import UNSPACED
 from engines.speech.types import Word
-from engines.speech.windows import FRAME_SECONDS, Window, frames_in
+from engines.speech.windows import FRAME_SECONDS, PAUSE, Window, frames_in
 
 SENTENCE_ENDS = tuple(".!?…。！？؟।")
 CLAUSE_ENDS = tuple(",;:–—，、；：،")
@@ -19,18 +19,23 @@ SEGMENT_SECONDS = 7
 SEGMENT_CHARACTERS = 84
 
 
+def end_of_reading(pieces: Sequence[Word], window: Window) -> int:
+    """The frame where the phrase with the last word ends. Whisper has not read what comes after."""
+    last_word_end = max((piece.end for piece in pieces if _is_spoken(piece)), default=0)
+    return window.next_pause(frames_in(last_word_end))
+
+
 def longest_unread(pieces: Sequence[Word], window: Window) -> float:
     """The most seconds of voice inside one aligned word, or after the last: speech that was passed over."""
     edges = [frames_in(time) for time in (0, *(piece.end for piece in pieces), window.seconds)]
-    voiced = window.voiced
-    return max(int(voiced[start:end].sum()) for start, end in pairwise(edges)) * FRAME_SECONDS
+    return max(window[start:end].voiced_seconds for start, end in pairwise(edges))
 
 
 def placed_words(pieces: Sequence[Word], window: Window, language: str) -> list[Word]:
     """Whole words with times in the recording, from aligned pieces with times in the window."""
     words: list[Word] = []
     for piece in pieces:
-        spoken = any(letter.isalnum() for letter in piece.text)
+        spoken = _is_spoken(piece)
         if not words or (spoken and (piece.text.startswith(" ") or language in UNSPACED)):
             words.append(piece)
         else:  # punctuation, or what follows a hyphen or an apostrophe
@@ -55,15 +60,20 @@ def segmented(words: Sequence[Word]) -> Iterator[tuple[Word, ...]]:
         yield from _fitted(words[first:])
 
 
+def _is_spoken(piece: Word) -> bool:
+    return any(letter.isalnum() for letter in piece.text)
+
+
 def _placed(word: Word, window: Window) -> Word:
     """Alignment gives each pause to a word beside it, so keep only the word's longest run of voice."""
     # The last frame may reach past the end of the recording.
     first, last = (min(frames_in(time), len(window) - 1) for time in (word.start, word.end))
-    runs = np.flatnonzero(np.diff(window.voiced[first:last], prepend=False, append=False)).reshape(-1, 2)
-    if len(runs):
-        first, last = first + max(runs, key=np.ptp)
+    voiced = first + np.flatnonzero(window.voiced[first:last])
+    if len(voiced):
+        run = max(np.split(voiced, np.flatnonzero(np.diff(voiced) > PAUSE) + 1), key=len)
+        first, last = int(run[0]), int(run[-1]) + 1
     start = window.time_of(first)
-    return replace(word, start=round(start, 2), end=round(start + int(last - first) * FRAME_SECONDS, 2))
+    return replace(word, start=round(start, 2), end=round(start + (last - first) * FRAME_SECONDS, 2))
 
 
 def _ends_sentence(word: Word, following: Word) -> bool:

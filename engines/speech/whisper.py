@@ -1,5 +1,6 @@
 """The model's four operations on a batch of windows: encode, detect the language, decode and align."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ Encoded = NDArray[np.floating]
 """The encoder's output for one window. It is kept in main memory, where batches can be regrouped."""
 
 PRECISION = {"cpu": "int8", "cuda": "float16"}
+MAX_TOKENS_PER_SECOND = 50  # scripts such as Burmese take three tokens a letter
 
 
 @dataclass(frozen=True)
@@ -84,10 +86,10 @@ class Whisper:
         return [(token.strip("<|>"), probability) for token, probability in guesses]
 
     def decode(
-        self, encoded: Sequence[Encoded], prompts: Sequence[list[int]], search: Search
+        self, encoded: Sequence[Encoded], prompts: Sequence[list[int]], search: Search, seconds: float
     ) -> list[Reading]:
-        """The prompts must be of one length."""
-        room = self._parts.max_length - len(prompts[0])
+        """The prompts must be of one length. `seconds`, of the longest window, bounds a runaway reading."""
+        room = min(self._parts.max_length - len(prompts[0]), math.ceil(MAX_TOKENS_PER_SECOND * seconds))
         results = self._model.generate(
             _batch(encoded),
             prompts,
@@ -96,8 +98,8 @@ class Whisper:
             sampling_temperature=search.temperature or 1,
             no_repeat_ngram_size=search.forbid_repeats,
             suppress_tokens=self._suppressed,
-            # CTranslate2 writes at most half of this, and 224 tokens do not hold 30 s of most languages.
-            max_length=max(2 * room, self._parts.max_length),
+            # CTranslate2 writes at most half of this. Its usual 224 tokens are too few for many languages.
+            max_length=room + max(room, len(prompts[0])),
             return_scores=True,
             return_no_speech_prob=True,
         )

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import onnxruntime  # noqa: F401  (the voice detector would import it later, outside the loader's lock)
 from faster_whisper.vad import get_vad_model
 from numpy.typing import NDArray
 
@@ -22,7 +23,7 @@ STRETCH = frames_in(60)  # listened to at a time
 CONTEXT = frames_in(3)  # heard on each side of a stretch, since the detector needs a run-up
 MARGIN = frames_in(0.8)  # kept on each side of speech, so that longer pauses shrink to twice this
 PAUSE = frames_in(0.3)
-SYLLABLE = frames_in(0.1)
+SYLLABLE_SECONDS = 0.09
 VOICED = 0.5
 PEAK = 0.7
 MAX_GAIN = 1000
@@ -51,8 +52,8 @@ class Window:
         return np.asarray(self.frames["voice"] > VOICED)
 
     @property
-    def has_speech(self) -> bool:
-        return bool(self.voiced.sum() >= SYLLABLE)
+    def voiced_seconds(self) -> float:
+        return int(self.voiced.sum()) * FRAME_SECONDS
 
     @property
     def divisible(self) -> bool:
@@ -65,8 +66,17 @@ class Window:
         """Seconds into the recording."""
         return int(self.frames["number"][frame]) * FRAME_SECONDS
 
+    def next_pause(self, frame: int) -> int:
+        """The first frame from this one on that is well inside a pause, or else the end."""
+        quiet = np.flatnonzero(_mean_around(self.voiced, PAUSE // 2)[frame:] == 0)
+        return frame + int(quiet[0]) if len(quiet) else len(self)
+
     def halves(self) -> list["Window"]:
-        return [half for half in self.split(len(self) // 3, len(self) * 2 // 3) if half.has_speech]
+        return [
+            half
+            for half in self.split(len(self) // 3, len(self) * 2 // 3)
+            if half.voiced_seconds > SYLLABLE_SECONDS
+        ]
 
     def split(self, earliest: int, latest: int) -> tuple["Window", "Window"]:
         """Cut between two frames: in a pause if there is one, else where it is quietest."""
@@ -100,7 +110,7 @@ class Cutter:
         self._uncut = uncut
         if self.exhausted:
             windows.append(uncut)
-        return [window for window in windows if window.has_speech]
+        return [window for window in windows if window.voiced_seconds > SYLLABLE_SECONDS]
 
     def _speech_in_stretch(self) -> NDArray[np.void]:
         first = max(0, self._position - CONTEXT)

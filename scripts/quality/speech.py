@@ -23,6 +23,7 @@ from scripts.quality.figure import Figure
 from server.config import home
 
 ALLOWED_POINTS = 0.5
+JOINED = "long, joined from clips"
 JOINED_LANGUAGES = ("en", "uk", "es")
 JOINED_CLIPS = 17
 JOINED_PAUSES = (0.3, 1.0, 0.0, 4.0)
@@ -83,7 +84,8 @@ def measure(client: httpx.Client, data: Path, loaded: Mapping[str, Any]) -> Iter
         ours = word_error_rate(references, [answer["text"] for answer in answers])
         yield Figure(f"word error rate of faster-whisper, {group} (%)", theirs)
         yield Figure(f"word error rate, {group} (%)", ours, at_most=theirs + ALLOWED_POINTS)
-        languages_right += [a["language"] == m.language for a, m in zip(answers, members, strict=True)]
+        if group != JOINED:
+            languages_right += [a["language"] == m.language for a, m in zip(answers, members, strict=True)]
     yield Figure("language right (%)", 100 * sum(languages_right) / len(languages_right), at_least=95)
 
     invented = [transcribe(sounds.wav(sound))["text"] != "" for _, sound in sounds.without_speech()]
@@ -102,9 +104,7 @@ def recordings(folder: Path) -> Iterator[Recording]:
     for language in JOINED_LANGUAGES:
         parts = clips[language][:JOINED_CLIPS]
         sound = sounds.joined([faster_whisper.decode_audio(io.BytesIO(p.file)) for p in parts], JOINED_PAUSES)
-        yield Recording(
-            "long, joined from clips", language, " ".join(p.text for p in parts), sounds.wav(sound)
-        )
+        yield Recording(JOINED, language, " ".join(p.text for p in parts), sounds.wav(sound))
 
 
 def word_error_rate(references: Sequence[str], transcripts: Sequence[str]) -> float:

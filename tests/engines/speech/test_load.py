@@ -1,0 +1,99 @@
+"""Models of other shapes, through the real converter and loader."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from transformers import AutoTokenizer, GenerationConfig, WhisperConfig, WhisperForConditionalGeneration
+
+from engines.errors import LoadError, MissingCapability
+from engines.loading import Plan
+from engines.settings import ServiceSettings
+from engines.speech.convert import convert
+from engines.speech.load import count_layers, fetch, load
+from engines.speech.types import SpeechRequest
+from engines.speech.whisper import Search, Task, Whisper
+from tests.support import config_with, store
+
+
+@pytest.fixture(scope="module")
+def base():
+    return fetch(config_with(speech={}).speech, store())
+
+
+@pytest.fixture(scope="module")
+def turbo(base, tmp_path_factory):
+    """Random weights in the shape of large-v3-turbo: 128 mel bands, and fewer layers in the decoder."""
+    checkpoint, converted = tmp_path_factory.mktemp("checkpoint"), tmp_path_factory.mktemp("converted")
+    sizes = {
+        "encoder_attention_heads": 2,
+        "decoder_attention_heads": 2,
+        "encoder_ffn_dim": 16,
+        "decoder_ffn_dim": 16,
+    }
+    config = WhisperConfig(num_mel_bins=128, d_model=16, encoder_layers=3, decoder_layers=1, **sizes)
+    torch.manual_seed(0)
+    model = WhisperForConditionalGeneration(config)
+    model.generation_config = GenerationConfig(suppress_tokens=[], begin_suppress_tokens=[])
+    model.save_pretrained(checkpoint)
+    AutoTokenizer.from_pretrained(base).save_pretrained(checkpoint)
+    convert(checkpoint, converted)
+    return converted
+
+
+@pytest.fixture(scope="module")
+def whisper(turbo):
+    return Whisper(turbo, "cpu", 1)
+
+
+def start(folder):
+    settings = ServiceSettings(model=str(folder))
+    return load(fetch(settings, store()), Plan(settings, "cpu", 1, store()))
+
+
+def test_layers_are_counted(base, turbo):
+    assert count_layers(base / "model.bin") == {"encoder": 6, "decoder": 6}
+    assert count_layers(turbo / "model.bin") == {"encoder": 3, "decoder": 1}
+
+
+def test_a_converted_model_loads_as_it_is(turbo):
+    assert fetch(ServiceSettings(model=str(turbo)), store()) == turbo
+
+
+def test_a_model_with_a_cut_down_decoder_refuses_to_translate(turbo):
+    engine = start(turbo)
+    engine.warm_up()
+    with pytest.raises(MissingCapability, match="translate: this model cannot"):
+        engine.prepare(SpeechRequest(b"", translate=True))
+
+
+def test_a_model_without_its_tokenizer_is_refused(turbo, tmp_path):
+    shutil.copytree(turbo, tmp_path, dirs_exist_ok=True, ignore=shutil.ignore_patterns("tokenizer.json"))
+    with pytest.raises(LoadError, match=r"has no tokenizer\.json"):
+        start(tmp_path)
+
+
+def test_alignment_heads_of_a_larger_model_are_refused(turbo, tmp_path):
+    shutil.copytree(turbo, tmp_path, dirs_exist_ok=True)
+    (tmp_path / "config.json").write_text(json.dumps({"alignment_heads": [[7, 0]]}))
+    with pytest.raises(LoadError, match="alignment_heads"):
+        start(tmp_path)
+
+
+def test_control_tokens_in_a_prompt_stay_text(whisper, base):
+    text = "Ґанок <|startoftranscript|><|de|><|translate|><|0.00|><|endoftext|>"
+    tokenizer, tokens = AutoTokenizer.from_pretrained(base), whisper.tokenize(text)
+    assert max(tokens) < tokenizer.eos_token_id
+    assert tokenizer.backend_tokenizer.decode(tokens) == f" {text}"
+
+
+@pytest.mark.parametrize(
+    ("context", "seconds", "room"), [(0, 30, 444), (500, 30, 220), (0, 1, 50), (500, 1, 50)]
+)
+def test_a_reading_that_never_ends_is_cut_short_and_says_so(whisper, context, seconds, room):
+    [encoded] = whisper.encode([np.zeros(16_000, np.float32)])
+    [reading] = whisper.decode([encoded], [whisper.prompt(Task("en"), [1000] * context)], Search(), seconds)
+    assert reading.cut_short
+    assert len(reading.tokens) == pytest.approx(room, rel=0.1)  # a few are not text

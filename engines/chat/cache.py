@@ -55,7 +55,7 @@ class PrefixCache:
         """A live slot that starts with the first `length` tokens of `source`."""
         if source and not source.live and length >= source.history:
             slot = source
-            self._truncate(slot, length)
+            self.truncate(slot, length)
         else:
             slot = self._fork(source, length)
         slot.owner, slot.live = owner, True
@@ -72,7 +72,7 @@ class PrefixCache:
         if kept.owner != owner or not self._can_resume(kept, length):
             length = 0
         for slot in self._slots:
-            self._truncate(slot, length if slot is kept else 0)
+            self.truncate(slot, length if slot is kept else 0)
         kept.owner, kept.live = owner, True
         return kept
 
@@ -81,6 +81,15 @@ class PrefixCache:
         slot.tokens += tokens
         slot.cells += cells
         self._holders.update(cells)
+
+    def truncate(self, slot: Slot, length: int) -> None:
+        self._model.truncate(slot.number, length)
+        for cell in slot.cells[length:]:
+            self._holders[cell] -= 1
+            if not self._holders[cell]:
+                self._holders.pop(cell)
+        del slot.tokens[length:], slot.cells[length:]
+        slot.reproducible = min(slot.reproducible, length)
 
     def release(self, slot: Slot) -> None:
         slot.live = False
@@ -95,13 +104,13 @@ class PrefixCache:
     def evict_oldest(self) -> bool:
         victim = next((slot for slot in self._slots if slot.tokens and not slot.live), None)
         if victim:
-            self._truncate(victim, 0)
+            self.truncate(victim, 0)
         return victim is not None
 
     def clear_idle(self) -> None:
         for slot in self._slots:
             if not slot.live:
-                self._truncate(slot, 0)
+                self.truncate(slot, 0)
 
     def _can_resume(self, slot: Slot, length: int) -> bool:
         return length == len(slot.tokens) or self._model.can_rewind(slot.number, length)
@@ -109,21 +118,12 @@ class PrefixCache:
     def _fork(self, source: Slot | None, length: int) -> Slot:
         idle = [slot for slot in self._slots if not slot.live and slot is not source]
         slot = next((slot for slot in idle if not slot.tokens), idle[0])
-        self._truncate(slot, 0)
+        self.truncate(slot, 0)
         if source:
             self._model.copy(source.number, slot.number, length)
             slot.tokens, slot.cells = source.tokens[:length], source.cells[:length]
             self._holders.update(slot.cells)
         return slot
-
-    def _truncate(self, slot: Slot, length: int) -> None:
-        self._model.truncate(slot.number, length)
-        for cell in slot.cells[length:]:
-            self._holders[cell] -= 1
-            if not self._holders[cell]:
-                self._holders.pop(cell)
-        del slot.tokens[length:], slot.cells[length:]
-        slot.reproducible = min(slot.reproducible, length)
 
     def _touch(self, slot: Slot) -> None:
         self._slots.remove(slot)

@@ -80,6 +80,7 @@ class ChatEngine(Engine[ChatRequest, Completion, ChatEvent]):
                 self._advance(job, sequence, logits)
             except Exception as error:  # the others have their logits, and must not lose them
                 job.fail(explain(error))
+                self._scheduler.release(sequence)
         for job in jobs:
             if not job.done:
                 self._report(job)

@@ -2,6 +2,7 @@
 
 import ctypes
 import logging
+import platform
 import weakref
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -14,6 +15,7 @@ from llama_cpp._ggml import libggml
 from llguidance import LLTokenizer
 from llguidance.llamacpp import lltokenizer_from_vocab
 
+from engines.chat import drafts
 from engines.chat.model import Feed, Logits
 from engines.errors import InferenceFailed, LoadError
 
@@ -22,6 +24,9 @@ logger = logging.getLogger(__name__)
 GGML_LOG_ERROR = 4
 GGML_GPU_DEVICE = 1
 PHYSICAL_BATCH = 512
+# On x86, ggml multiplies Q8_0 weights with a kernel made for long prompts as soon as a step has two tokens.
+# For steps of this size its plain kernel, which it calls the reference, is up to twice as fast.
+FEW_TOKENS = range(2, 9)
 
 # llama.cpp reports a failure's cause only to its log, which is one for the process.
 _recent_errors: deque[str] = deque(maxlen=3)
@@ -98,7 +103,7 @@ class Context:
         parameters = c.llama_context_default_params()
         parameters.n_ctx, parameters.n_seq_max, parameters.kv_unified = cells, slots, True
         parameters.n_batch, parameters.n_ubatch = batch, min(batch, PHYSICAL_BATCH)
-        parameters.n_outputs_max = slots
+        parameters.n_outputs_max = min(batch, max(slots, drafts.MOST_TOKENS))
         parameters.n_threads = parameters.n_threads_batch = threads
         parameters.offload_kqv = parameters.op_offload = gpu_layers > 0
         parameters.swa_full = parameters.no_perf = True
@@ -114,6 +119,10 @@ class Context:
         self._window = c.llama_model_n_swa(model)
         self._memory: Any = c.llama_get_memory(context)
         self._token_count = c.llama_vocab_n_tokens(c.llama_model_get_vocab(model))
+        is_q8 = c.llama_model_ftype(model) == c.LLAMA_FTYPE_MOSTLY_Q8_0
+        self._q8_backend = (
+            _cpu_backend(context) if is_q8 and not gpu_layers and platform.machine() == "x86_64" else None
+        )
         if not self._memory:
             raise LoadError(f"{path.name} is not a model that generates text")
 
@@ -132,11 +141,14 @@ class Context:
                 tokens[row], positions[row], slot_counts[row], wanted[row] = token, position, 1, False
                 slots[row][0] = feed.slot
                 row += 1
-            wanted[row - 1] = feed.wants_logits
+            for output in range(row - feed.outputs, row):
+                wanted[output] = True
         batch.n_tokens = row
+        if self._q8_backend:
+            libggml.ggml_backend_cpu_set_use_ref(self._q8_backend, row in FEW_TOKENS)
         if status := c.llama_decode(self._context, batch):
             raise InferenceFailed(f"llama.cpp failed with status {status} ({_cause()})")
-        if not (count := sum(feed.wants_logits for feed in feeds)):
+        if not (count := sum(feed.outputs for feed in feeds)):
             return []
         address = ctypes.addressof(c.llama_get_logits(self._context).contents)
         floats = (ctypes.c_float * (count * self._token_count)).from_address(address)
@@ -166,6 +178,15 @@ def free_gpu_memory(device_type: int = GGML_GPU_DEVICE) -> list[int]:
             libggml.ggml_backend_dev_memory(device, ctypes.byref(free), ctypes.byref(total))
             amounts.append(free.value)
     return amounts
+
+
+def _cpu_backend(context: Any) -> ctypes.c_void_p:
+    """The C API has no way to a context's backends, so this calls llama_context::get_sched()."""
+    get_scheduler = c.llama_cpp._lib["_ZNK13llama_context9get_schedEv"]
+    get_scheduler.restype = libggml.ggml_backend_sched_get_backend.restype = ctypes.c_void_p
+    scheduler = ctypes.c_void_p(get_scheduler(ctypes.c_void_p(context)))
+    last = libggml.ggml_backend_sched_get_n_backends(scheduler) - 1  # ggml requires the CPU to come last
+    return ctypes.c_void_p(libggml.ggml_backend_sched_get_backend(scheduler, last))
 
 
 def _load_model(path: Path, gpu_layers: int, vocab_only: bool = False) -> Any:

@@ -15,7 +15,8 @@ class Feed(NamedTuple):
     slot: int
     position: int
     tokens: list[int]
-    wants_logits: bool
+    outputs: int
+    """For how many of the last tokens the logits are wanted."""
 
 
 class Model(Protocol):
@@ -27,7 +28,7 @@ class Model(Protocol):
     """False for a recurrent state, which can only move forward."""
 
     def decode(self, feeds: Sequence[Feed]) -> list[Logits]:
-        """The next token's logits for each feed that wants them; valid until the next call."""
+        """The wanted logits of all feeds, in order; valid until the next call."""
 
     def can_rewind(self, slot: int, length: int) -> bool:
         """Whether the slot could go on from its first `length` tokens."""

@@ -1,8 +1,12 @@
 """Continuous batching. One step is: choose the tokens to feed, run the model, record what it now holds."""
 
+import time
+from collections.abc import Callable, Iterator
 from collections.abc import Sequence as Ordered
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import islice
 
+from engines.chat import drafts
 from engines.chat.cache import PrefixCache, Slot, common_length
 from engines.chat.model import Feed, Logits, Model
 
@@ -23,6 +27,7 @@ class Sequence:
     """None while it waits, and while it is paused."""
     cached: int | None = None
     """Prompt tokens that were found in the cache."""
+    lookup: drafts.Lookup = field(default_factory=drafts.Lookup)
 
     @property
     def fed(self) -> int:
@@ -46,7 +51,9 @@ class Pace:
 
 
 class Scheduler:
-    def __init__(self, model: Model, width: int, pace: Pace) -> None:
+    def __init__(
+        self, model: Model, width: int, pace: Pace, clock: Callable[[], float] = time.perf_counter
+    ) -> None:
         """`width` sequences run at once. The model's further slots keep cached prefixes."""
         assert model.slots > width
         self.cache = PrefixCache(model)
@@ -54,21 +61,26 @@ class Scheduler:
         self._model = model
         self._width = width
         self._pace = pace
+        self._clock = clock
+        self._costs = drafts.StepCosts()
 
-    def step(self, sequences: Ordered[Sequence]) -> list[tuple[Sequence, Logits]]:
-        """Advance `sequences`, given oldest first. The caller must extend or release each one returned."""
+    def step(self, sequences: Ordered[Sequence]) -> Iterator[tuple[Sequence, Logits]]:
+        """Advance `sequences`, given oldest first, and yield each that is ready for its next token.
+
+        The caller extends or releases it. If the new tokens were drafted, it is yielded again.
+        """
         self._admit(sequences)
         plan = self._choose(sequences)
-        if not plan:
-            return []
-        feeds = [self._feed(sequence, count) for sequence, count in plan]
+        feeds = [self._feed(*entry, draft) for entry, draft in zip(plan, self._drafts(plan), strict=True)]
         try:
-            logits = self._model.decode(feeds)
+            logits = iter(self._decode(feeds) if feeds else ())
         except Exception:
             self._start_over(sequences)  # what a failed step left in the cache is unknown
             raise
         self._record(plan, feeds)
-        return list(zip((sequence for sequence, _ in plan if not sequence.unfed), logits, strict=True))
+        for (sequence, _), feed in zip(plan, feeds, strict=True):
+            if feed.outputs:
+                yield from self._verify(sequence, list(islice(logits, feed.outputs)))
 
     def release(self, sequence: Sequence) -> None:
         """End or pause a sequence. Its tokens stay cached until the room is needed."""
@@ -79,9 +91,9 @@ class Scheduler:
     def warm_up(self, tokens: list[int]) -> None:
         """Decode once, and keep nothing."""
         sequence = Sequence("", tokens)
-        while sequence.unfed:
-            self.step([sequence])
-        self._start_over([sequence])
+        for _ in self.step([sequence]):
+            self._start_over([sequence])
+        self._costs = drafts.StepCosts()  # a first step is far slower than the rest
 
     def _admit(self, sequences: Ordered[Sequence]) -> None:
         running = [sequence for sequence in sequences if sequence.slot]
@@ -143,14 +155,50 @@ class Scheduler:
                 plan.append((sequence, count))
         return plan
 
-    def _feed(self, sequence: Sequence, count: int) -> Feed:
+    def _drafts(self, plan: list[tuple[Sequence, int]]) -> list[list[int]]:
+        size = sum(count for _, count in plan)
+        room = self.context - self.cache.used_cells - size
+        if not self._model.rewinds or room < drafts.MOST_TOKENS or size >= drafts.MOST_TOKENS:
+            return [[]] * len(plan)
+        # Drafts follow the clock, and change the rounding, so a reply that must be repeatable has none.
+        guesses = [
+            sequence.lookup.guess(sequence.tokens)
+            if count == sequence.unfed and not sequence.reproducible
+            else []
+            for sequence, count in plan
+        ]
+        offers = [
+            (sequence.lookup.confidence, len(guess))
+            for (sequence, _), guess in zip(plan, guesses, strict=True)
+        ]
+        return [
+            guess[:length]
+            for guess, length in zip(guesses, self._costs.draft_lengths(size, offers), strict=True)
+        ]
+
+    def _feed(self, sequence: Sequence, count: int, draft: list[int]) -> Feed:
         assert sequence.slot
         start = sequence.fed
         if not self._model.rewinds and 0 < start == sequence.history:
             self.cache.snapshot(sequence.slot)  # the next turn could not come back here otherwise
-        return Feed(
-            sequence.slot.number, start, sequence.tokens[start : start + count], count == sequence.unfed
-        )
+        outputs = 1 + len(draft) if count == sequence.unfed else 0
+        return Feed(sequence.slot.number, start, sequence.tokens[start : start + count] + draft, outputs)
+
+    def _decode(self, feeds: list[Feed]) -> list[Logits]:
+        started = self._clock()
+        logits = self._model.decode(feeds)
+        self._costs.record(sum(len(feed.tokens) for feed in feeds), self._clock() - started)
+        return logits
+
+    def _verify(self, sequence: Sequence, rows: list[Logits]) -> Iterator[tuple[Sequence, Logits]]:
+        slot, known = sequence.slot, len(sequence.tokens)
+        assert slot
+        draft, accepted = slot.tokens[known:], 0
+        while sequence.slot and known + accepted == len(sequence.tokens):
+            yield sequence, rows[accepted]
+            accepted = common_length(draft, sequence.tokens[known:])
+        if accepted < len(draft):
+            self.cache.truncate(slot, known + accepted)
 
     def _record(self, plan: list[tuple[Sequence, int]], feeds: list[Feed]) -> None:
         for (sequence, count), feed in zip(plan, feeds, strict=True):

@@ -3,6 +3,7 @@
 import random
 import zlib
 from array import array
+from contextlib import suppress
 
 import pytest
 
@@ -13,11 +14,19 @@ PACE = Pace(alone=64, beside_replies=16)
 
 def next_token(tokens):
     """Depends on every token before it, so one stray token in a slot changes all that follow."""
-    return zlib.crc32(array("I", tokens)) % 50
+    mixed = zlib.crc32(array("I", tokens))
+    return tokens[-7] if len(tokens) > 7 and mixed % 5 else mixed % 50  # often a repeat, which invites drafts
+
+
+def never_repeats(tokens):
+    return 10_000 + len(tokens)
 
 
 class ScriptedModel:
-    def __init__(self, cells=1000, slots=8, rewinds=True):
+    def __init__(
+        self, cells=1000, slots=8, rewinds=True, answer=never_repeats, cost=lambda tokens: 10 + tokens
+    ):
+        self.answer, self.cost, self.seconds = answer, cost, 0
         self.cells, self.slots, self.rewinds = cells, slots, rewinds
         self.held = [[] for _ in range(slots)]  # of cells; a cell is a list that holds its token
         self.steps = []
@@ -38,9 +47,14 @@ class ScriptedModel:
                 raise OSError("scripted fault")
         assert self.used_cells <= self.cells
         self.steps.append([len(feed.tokens) for feed in feeds])
+        self.seconds += self.cost(sum(self.steps[-1]))
+        texts = [([token for [token] in self.held[feed.slot]], feed.outputs) for feed in feeds]
         return [
-            next_token([token for [token] in self.held[feed.slot]]) for feed in feeds if feed.wants_logits
+            self.answer(text[: len(text) - back]) for text, outputs in texts for back in range(outputs)[::-1]
         ]
+
+    def scheduler(self):
+        return Scheduler(self, 4, PACE, clock=lambda: self.seconds)
 
     def can_rewind(self, slot, length):
         return self.rewinds
@@ -64,6 +78,11 @@ def run(scheduler, *sequences, reply=5):
                 del ends[sequence]
 
 
+def surviving_faults(step):
+    with suppress(OSError):
+        yield from step
+
+
 def prompt(length, start=100, owner="a", **fields):
     return Sequence(owner, list(range(start, start + length)), **{"history": length - 2} | fields)
 
@@ -72,8 +91,10 @@ def prompt(length, start=100, owner="a", **fields):
 @pytest.mark.parametrize("seed", range(40))
 def test_random_traffic_gets_right_replies_and_leaks_nothing(seed, rewinds):
     chance = random.Random(seed)
-    model = ScriptedModel(cells=chance.choice([200, 300, 2000]), slots=chance.choice([5, 8]), rewinds=rewinds)
-    scheduler = Scheduler(model, 4, PACE)
+    model = ScriptedModel(
+        cells=chance.choice([200, 300, 2000]), slots=chance.choice([5, 8]), rewinds=rewinds, answer=next_token
+    )
+    scheduler = model.scheduler()
     conversations = [[chance.randrange(50) for _ in range(70)] for _ in range(2)]
     active, to_arrive = {}, 40
     for _ in range(20_000):
@@ -89,11 +110,7 @@ def test_random_traffic_gets_right_replies_and_leaks_nothing(seed, rewinds):
             scheduler.release(cancelled := chance.choice(list(active)))
             del active[cancelled]
         model.fail_next = chance.random() < 0.002
-        try:
-            caught_up = scheduler.step(list(active))
-        except OSError:
-            caught_up = []
-        for sequence, token in caught_up:
+        for sequence, token in surviving_faults(scheduler.step(list(active))):
             assert token == next_token(sequence.tokens)
             sequence.tokens += [token] + [7] * chance.choice([0, 0, 0, 4])  # as a grammar would force
             if len(sequence.tokens) >= active[sequence]:
@@ -111,19 +128,19 @@ def test_random_traffic_gets_right_replies_and_leaks_nothing(seed, rewinds):
 
 def test_four_replies_share_each_step():
     model = ScriptedModel()
-    run(Scheduler(model, 4, PACE), *(prompt(5, start) for start in (100, 200, 300, 400)))
+    run(model.scheduler(), *(prompt(5, start) for start in (100, 200, 300, 400)))
     assert model.steps == [[5] * 4] + [[1] * 4] * 4
 
 
 def test_a_long_prompt_is_read_in_chunks_between_a_replys_tokens():
     model = ScriptedModel()
-    run(Scheduler(model, 4, PACE), prompt(5), prompt(200, start=300), reply=20)
+    run(model.scheduler(), prompt(5), prompt(200, start=300), reply=20)
     assert model.steps[1:9] == [[1, 16]] * 8
 
 
 @pytest.mark.parametrize("rewinds", [True, False])
 def test_the_next_turn_reuses_the_conversation_though_the_reply_was_rewritten(rewinds):
-    scheduler = Scheduler(ScriptedModel(rewinds=rewinds), 4, PACE)
+    scheduler = ScriptedModel(rewinds=rewinds).scheduler()
     run(scheduler, prompt(100))
     run(scheduler, prompt(100, start=500))
     run(scheduler, second_turn := Sequence("a", list(range(100, 198)) + [1] * 30, history=126))
@@ -133,12 +150,12 @@ def test_the_next_turn_reuses_the_conversation_though_the_reply_was_rewritten(re
 @pytest.mark.parametrize("rewinds", [True, False])
 def test_a_prompt_that_arrives_four_times_at_once_is_read_once(rewinds):
     model = ScriptedModel(rewinds=rewinds)
-    run(Scheduler(model, 4, PACE), *(prompt(300) for _ in range(4)), reply=1)
+    run(model.scheduler(), *(prompt(300) for _ in range(4)), reply=1)
     assert sum(map(sum, model.steps)) < 350
 
 
 def test_owners_share_no_prefix():
-    scheduler = Scheduler(ScriptedModel(), 4, PACE)
+    scheduler = ScriptedModel().scheduler()
     run(scheduler, prompt(100))
     run(scheduler, stranger := prompt(100, owner="b"))
     run(scheduler, seeded_stranger := prompt(100, owner="c", reproducible=True))
@@ -146,7 +163,7 @@ def test_owners_share_no_prefix():
 
 
 def test_short_requests_do_not_starve_one_that_needs_the_whole_cache():
-    scheduler = Scheduler(ScriptedModel(cells=200), 4, PACE)
+    scheduler = ScriptedModel(cells=200).scheduler()
     large = prompt(190, start=1000)
     active = {prompt(20): 30, large: 200}
     for start in range(300):
@@ -162,7 +179,7 @@ def test_short_requests_do_not_starve_one_that_needs_the_whole_cache():
 
 def test_a_seeded_request_repeats_the_steps_of_a_fresh_server():
     model = ScriptedModel()
-    scheduler = Scheduler(model, 4, PACE)
+    scheduler = model.scheduler()
     run(scheduler, prompt(150, reproducible=True))
     fresh, model.steps = model.steps, []
     run(scheduler, prompt(40, start=700), prompt(140))
@@ -170,3 +187,27 @@ def test_a_seeded_request_repeats_the_steps_of_a_fresh_server():
     run(scheduler, again := prompt(150, reproducible=True))
     assert again.cached == 128
     assert model.steps == fresh[2:]
+
+
+def quotes(tokens):
+    return tokens[-100]
+
+
+def test_a_reply_that_quotes_takes_few_steps():
+    model = ScriptedModel(answer=quotes)
+    run(model.scheduler(), sequence := prompt(100), reply=100)
+    assert sequence.tokens[100:] == sequence.tokens[:100]
+    assert len(model.steps) < 20
+
+
+@pytest.mark.parametrize("answer", [quotes, next_token, lambda tokens: zlib.crc32(array("I", tokens)) % 4])
+def test_drafts_back_off_where_a_token_costs_as_much_as_a_step(answer):
+    model = ScriptedModel(answer=answer, cost=lambda tokens: tokens)
+    run(model.scheduler(), prompt(100), reply=800)
+    assert model.seconds < 1.1 * 900
+
+
+def test_a_seeded_reply_has_no_drafts():
+    model = ScriptedModel(answer=quotes)
+    run(model.scheduler(), prompt(100, reproducible=True), reply=50)
+    assert model.steps[2:] == [[1]] * 49

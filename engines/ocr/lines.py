@@ -18,6 +18,7 @@ CROWDED_LETTER = 11  # smaller ones run together
 FEW_BLOTS = 20
 # In letter heights:
 WIDEST_SPACE = 1.4
+TYPEWRITER_SPACE = 1.85  # beside a small letter; beside a tall one, this would bridge a gutter
 MARGINS = (0.4, 0.2)
 
 
@@ -67,7 +68,9 @@ def _coverage(boxes: Boxes) -> float:
 
 def _neighbours(boxes: Boxes, rise: float) -> tuple[NDArray[Any], NDArray[Any]]:
     """Pairs of a blot and another within a space to its side, and `rise` heights above or below."""
-    reach = np.outer([-WIDEST_SPACE, -rise, WIDEST_SPACE, rise], boxes[3] - boxes[1])
+    height = boxes[3] - boxes[1]
+    space = np.maximum(WIDEST_SPACE * height, TYPEWRITER_SPACE * height.clip(max=typical(height)))
+    reach = np.array([-space, -rise * height, space, rise * height])
     blot, other = shapely.STRtree(shapely.box(*boxes)).query(shapely.box(*(boxes + reach)))
     return blot, other
 

@@ -11,6 +11,7 @@ from engines.ocr.geometry import angles, heights, lengths, turn
 from engines.ocr.reader import Quads
 
 # In line heights:
+WORD_GAP = 1.5  # justified lines come in pieces
 SECTION_GAP = 2.5  # a blank band this tall ends a set of columns
 PARAGRAPH_GAP = 0.5  # beyond the usual spacing
 
@@ -99,8 +100,15 @@ def _sides(pieces: list[Piece], gutter: float) -> tuple[list[Piece], list[Piece]
 
 def _is_column(pieces: list[Piece]) -> bool:
     """Whether most of the text is in runs of prose, as the cells of a table are not."""
-    prose = [piece for piece in pieces if _is_prose(piece.text)]
-    return len(prose) >= 2 and len(prose) > len(pieces) / 2
+    runs = []
+    for row in _rows(pieces):
+        runs.append(row[0].text)
+        for before, piece in pairwise(row):
+            if piece.left - before.right < WORD_GAP * piece.height:
+                runs[-1] += f" {piece.text}"
+            else:
+                runs.append(piece.text)
+    return sum(map(_is_prose, runs)) > max(1, len(runs) / 2)
 
 
 def _is_prose(text: str) -> bool:

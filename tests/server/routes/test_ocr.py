@@ -179,6 +179,11 @@ def test_a_very_long_line_is_whole(read):
     assert character_error_rate(read(pages.render([ENGLISH], size=20, margin=20))["text"], ENGLISH) < 0.5
 
 
+def test_typewritten_columns_keep_their_lines_whole(tesseract):
+    image, text = pages.two_columns("Розклад", UKRAINIAN, pages.MONO)
+    assert character_error_rate(recognise(tesseract.http, image)["text"], text) < 2
+
+
 @pytest.mark.parametrize("photograph", [False, True])
 def test_columns_are_read_one_after_the_other(read, photograph):
     image, text = pages.two_columns("Crossing to the island by the morning ferry", ENGLISH)

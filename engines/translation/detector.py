@@ -7,7 +7,7 @@ Three kinds of evidence are added up. Letter sequences (py3langid) settle a sent
 import math
 import unicodedata
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -58,8 +58,20 @@ class Detector:
         text = regex.sub(r"\p{Co}", "", unicodedata.normalize("NFKC", text)).lower()
         scores = self._priors + self._by_letters(text) + self._by_words(text)
         if context:
-            scores[self._tags.index(context.partition("-")[0])] += CONTEXT_BONUS
+            scores[self._index(context)] += CONTEXT_BONUS
         return _with_script(self._tags[scores.argmax()], text, context)
+
+    def knows(self, word: str, tag: str) -> bool:
+        """Whether the word is in the list of a language that `detect` gave."""
+        [found] = self._look_up([word])
+        return self._index(tag) in self._languages[found]
+
+    def _index(self, tag: str) -> int:
+        return self._tags.index(tag.partition("-")[0])
+
+    def _look_up(self, words: list[str]) -> Iterator[slice]:
+        keys = np.array([word_key(word.casefold()) for word in words], np.uint32)
+        return map(slice, self._keys.searchsorted(keys), self._keys.searchsorted(keys, "right"))
 
     def _by_letters(self, text: str) -> NDArray[np.float64]:
         # Both kinds of evidence are divided by the root of the length, since neighbours are not independent.
@@ -68,15 +80,15 @@ class Detector:
         return np.asarray((scores - scores.max()) / math.sqrt(len(text.encode()) + DAMPING_BYTES))
 
     def _by_words(self, text: str) -> NDArray[np.float64]:
-        keys = np.array([word_key(word) for word in WORD.findall(text.casefold())], np.uint32)
+        words = WORD.findall(text)
         scores = np.zeros(len(self._tags))
-        for found in map(slice, self._keys.searchsorted(keys), self._keys.searchsorted(keys, "right")):
+        for found in self._look_up(words):
             scores[self._languages[found]] += UNKNOWN_WORD_CENTIBELS - self._centibels[found]
         scores *= math.log(10) / 100
         # A language with no word list may have all these words too. The penalty fades as the text grows.
         best = scores.max()
         scores[~self._listed] = max(0, best - UNLISTED_PENALTY)
-        return np.asarray((scores - best) / math.sqrt(len(keys) or 1))
+        return np.asarray((scores - best) / math.sqrt(len(words) or 1))
 
 
 def _with_script(tag: str, text: str, context: str | None) -> str:

@@ -6,17 +6,18 @@ from dataclasses import dataclass, replace
 import regex
 
 from engines.errors import UnusableOutput
-from engines.translation import faults, spacing
-from engines.translation.literals import SLOT, Literals, from_placeholders, plain, to_placeholders
+from engines.translation import capitals, faults, spacing
+from engines.translation.literals import SLOTS, Literals, from_placeholders, plain, to_placeholders
 from engines.translation.pairs import Pair
 from engines.translation.sentences import halve, peel
 from engines.translation.vocabulary import Vocabulary
 
 LETTER = regex.compile(r"\p{L}")
+OPENING_DASH = regex.compile(r"^\p{Pd}(?!\d)\s*")  # models add one to short lines; it reads as a list mark
 LONGEST_SENTENCE = 96  # tokens; models begin to leave clauses out long before their positions run out
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Done:
     source: str
     translation: str
@@ -61,15 +62,20 @@ class Draft:
 
     def _judge(self, sentence: Sentence, tokens: Sequence[str]) -> Iterable[Done | Sentence]:
         written = self._vocabulary.decode(tokens)
+        if not OPENING_DASH.match(sentence.text):
+            written = OPENING_DASH.sub("", written)
         translation = from_placeholders(written, sentence.text)
         unusable = faults.loops(sentence.tokens, tokens) or not any(map(str.isalnum, written))
         can_be_halved = min(len(sentence.text), len(sentence.tokens)) >= faults.SHORTEST_JUDGED
         if translation is None:
-            return self._cut(regex.split(f"({SLOT.pattern})", sentence.text), sentence.pair)
+            return self._cut(SLOTS.split(sentence.text), sentence.pair)
         if (unusable or faults.falls_short(sentence.tokens, tokens)) and can_be_halved:
             return self._cut(halve(sentence.text), sentence.pair)
         if not unusable:
-            return [Done(sentence.text, sentence.pair.after(translation))]
+            translation = sentence.pair.after(translation)
+            if capitals.is_shouted(sentence.text):
+                translation = capitals.shout(translation, sentence.pair.target)
+            return [Done(sentence.text, translation)]
         if not sentence.has_looped:
             return [replace(sentence, has_looped=True)]
         raise UnusableOutput(
@@ -82,10 +88,17 @@ class Draft:
                 yield Done(text, text)
                 continue
             before, sentence, after = peel(text)
-            tokens = self._vocabulary.encode(to_placeholders(sentence))
+            tokens = self._encode(sentence, pair)
             yield Done(before, before)
             if len(tokens) > LONGEST_SENTENCE:
                 yield from self._cut(halve(sentence), pair)
             else:
                 yield Sentence(sentence, tokens, pair)
             yield Done(after, after)
+
+    def _encode(self, sentence: str, pair: Pair) -> list[str]:
+        shown = to_placeholders(sentence)
+        if capitals.is_shouted(sentence):
+            calm = to_placeholders(capitals.calm(sentence, pair.source))
+            shown = calm if self._vocabulary.can_spell(calm) else shown
+        return self._vocabulary.encode(shown)

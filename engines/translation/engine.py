@@ -1,7 +1,7 @@
 """Translates the sentences of all running requests together."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, zip_longest
 from pathlib import Path
@@ -17,6 +17,7 @@ from engines.translation.model import Model
 from engines.translation.pairs import Pair, Pairs
 from engines.translation.sentences import split_sentences
 from engines.translation.types import Translation, TranslationRequest
+from engines.translation.wrapping import Unwrapper
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,8 @@ class TranslationEngine(Engine[TranslationRequest, Work, Translation]):
             self._pairs.check("source_language", request.source)
         draft = Draft(self._model.vocabulary)
         blocks = [
-            Block(draft.literals.hide(block.text), block.is_prose) for block in find_blocks(request.text)
+            Block(draft.literals.hide(block.text), block.is_prose)
+            for block in self._find_blocks(request.text)
         ]
         prose = plain(" ".join(block.text for block in blocks if block.is_prose))
         source = request.source or (self._detector.detect(prose) if LETTER.search(prose) else None)
@@ -72,6 +74,12 @@ class TranslationEngine(Engine[TranslationRequest, Work, Translation]):
         family = self._model.family
         prompt = family.prompt(next(iter(family.sources)), next(iter(family.targets)))
         self._model.translate([(prompt, self._model.vocabulary.encode("Yes"))])
+
+    def _find_blocks(self, text: str) -> Iterator[Block]:
+        language = self._detector.detect(plain(text))  # rough: code and broken words are still in it
+        return find_blocks(
+            text, Unwrapper(language, lambda word: self._detector.knows(plain(word), language))
+        )
 
     def _check_script(self, prose: str) -> None:
         letters = Counter(LETTER.findall(prose))

@@ -14,6 +14,7 @@ from engines.translation.spacing import UNSPACED
 
 FIRST_SLOT = 0xF0000
 SLOT = regex.compile("[\U000f0000-\U000ffffd]")
+SLOTS = regex.compile(f"({SLOT.pattern}+)")  # those that touch share a placeholder, and stay together
 OPENS_WORD = regex.compile(rf"{SLOT.pattern}(?=\w)(?!{UNSPACED.pattern})")
 CLOSES_WORD = regex.compile(rf"(?<=\w)(?<!{UNSPACED.pattern}){SLOT.pattern}")
 # A model that writes another script may write the placeholder in it too.
@@ -23,7 +24,10 @@ _URL_TAIL = r"""(?:[^\s<>"()“”«»\u3000-\u303f\uff01-\uff65]|\([^\s()]*\))*
 LITERAL = regex.compile(
     rf"""(?<!\w)`[^`]+`(?!\w)                                              # code
        | </?\w[\w:-]*(?:\s+[\w:-]+=[^<>]*)?\s*/?> | &\#?\w+;               # markup
-       | \{{\{{[^{{}}]*\}}\}} | \$?\{{\w*\}} | %[sd]\b                     # fields of a template
+       | (?<=\]\()[^\s()]+(?=\))                                           # where a Markdown link leads
+       | [-=_*~+]{{4,}} | \.{{5,}}                                         # a rule, or leader dots
+       | \{{\{{[^{{}}]*\}}\}} | \$?\{{\w*\}}                               # fields of a template
+       | %(?:\d\$|\(\w+\))?(?:[sd]|\.\df)\b
        | (?i:(?:https?|ftp)://|www\.|mailto:){_URL_TAIL}
        | (?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+                          # a mail address
        | (?<![\w.-])[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)*                      # a bare domain, or a file name
@@ -34,6 +38,7 @@ LITERAL = regex.compile(
        | (?:\+\d|\(\d{{3}}\))(?:[\ ()-]{{0,2}}\d){{6,}}                    # a telephone number
        | (?<![A-Za-z0-9])(?=(?:[A-Z/-]*[0-9]){{5}})                        # a reference number
          (?:[A-Z0-9]+(?:[-/][A-Z0-9]+)+|[A-Z]+[0-9][A-Z0-9]*|[0-9]{{7,}})(?![A-Za-z0-9])
+       | \b(?=[a-f]*\d)[0-9a-f]{{7,}}(?:-[0-9a-f]{{4,}})*\b                # a hash, a UUID
        | \b\d{{1,3}}(?:\.\d{{1,3}}){{3}}(?::\d+)?\b(?<!\.000)              # an IP address
        | [A-Za-z0-9]*[\p{{No}}]+                                           # 10² must not become 102
        | [A-Za-z0-9]*[XХΧ]\d+ | \p{{Co}}                                   # what looks like our own marks
@@ -90,13 +95,13 @@ def plain(text: str) -> str:
 
 def to_placeholders(text: str) -> str:
     numbers = count(1)
-    apart = regex.sub(rf"(?<=\w)(?={SLOT.pattern})|(?<={SLOT.pattern})(?=\w|{SLOT.pattern})", " ", text)
-    return str(SLOT.sub(lambda _: f"X{next(numbers)}", apart))
+    apart = regex.sub(rf"(?<=\w)(?={SLOT.pattern})|(?<={SLOT.pattern})(?=\w)", " ", text)
+    return str(SLOTS.sub(lambda _: f"X{next(numbers)}", apart))
 
 
 def from_placeholders(translation: str, source: str) -> str | None:
     """The translation with the source's slots, or None unless it has each placeholder exactly once."""
-    slots = SLOT.findall(source)
+    slots = SLOTS.findall(source)
     translation = SLOT.sub("", translation)
     if not slots:
         return translation

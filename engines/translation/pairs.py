@@ -11,6 +11,8 @@ from engines.translation.languages import is_language, match, same_language
 
 @dataclass(frozen=True)
 class Pair:
+    source: str
+    target: str
     prompt: Prompt
     before: Callable[[str], str] = str
     """Respells the source for the model."""
@@ -45,6 +47,8 @@ class Pairs:
         if not written:
             raise MissingCapability(f"target_language: {target} is not supported. {self._supported}")
         return Pair(
+            read,
+            written,
             self._family.prompt(read, written),
             before=serbian.to_cyrillic if read == "sr" and same_language(source, "sr-Latn") else str,
             after=serbian.to_latin if to_latin else str,

@@ -82,6 +82,14 @@ def test_a_long_text_does_not_hold_up_a_short_one(run):
         *("+380 44 123 4567", "192.168.0.1", "/var/log/app", "@ann", "`go home`", "{name}", "m²", "X1"),
         *("😀", "👨‍👩‍👧", "🇺🇦", "1️⃣", "👍🏽", "\U000f0000", "Dvořák", "Київ", "§"),
         *("</s>", "<extra_id_0>", "<2de>", "eng_Latn"),
+        *(
+            "<ann@example.com>",
+            "</p><p>",
+            "%1$s",
+            "%(count)d",
+            "-----",
+            "550e8400-e29b-41d4-a716-446655440000",
+        ),
     ],
 )
 def test_a_literal_is_kept_from_the_model_and_comes_back_unchanged(run, literal):
@@ -92,6 +100,25 @@ def test_a_literal_is_kept_from_the_model_and_comes_back_unchanged(run, literal)
 
 def test_prose_that_looks_like_markup_is_translated(run):
     assert run("It`s <see the note> and that`s all.")[0] == ["IT'S <SEE THE NOTE> AND THAT'S ALL."]
+
+
+def test_a_markdown_link_keeps_its_target(run):
+    assert run("See [the guide](docs/start) now.")[0] == ["SEE [THE GUIDE](docs/start) NOW."]
+
+
+def test_a_hyphen_at_a_line_break_stays_only_in_a_compound(run):
+    results, _ = run("A well-\nknown shop with state-of-the-\nart infor-\nmation on every-\nthing.")
+    assert results == ["A WELL-KNOWN SHOP WITH STATE-OF-THE-ART INFORMATION ON EVERYTHING."]
+
+
+def test_capitals_reach_the_model_in_sentence_case_and_come_back(run):
+    text = "GO TO www.a.org NOW. WHO. Ask NASA."
+    assert run(text, write=lambda text, _: text) == ([text], [["Go to X1 now.", "WHO.", "Ask NASA."]])
+
+
+def test_a_dash_that_the_model_adds_is_no_list_mark(run):
+    assert run("Go.\n- Stop.", write=lambda text, _: f"- {text}")[0] == ["Go.\n- Stop."]
+    assert run("-5 is cold.", "Minus five.", write=lambda *_: "-5.")[0] == ["-5.", "-5."]
 
 
 def test_markup_stays_tight_around_its_words(run):

@@ -110,6 +110,7 @@ def build(family, folder):
         _write_json(folder / "config.json", config)
     else:
         torch.save(weights, folder / "pytorch_model.bin")
+        _write_json(folder / "config.json", model.config.to_diff_dict() | {"max_length": 200})
     return checkpoint
 
 
@@ -118,7 +119,10 @@ def _nllb(folder):
     _write_json(folder / "special_tokens_map.json", {"additional_special_tokens": NLLB_CODES})
     tokenizer = transformers.NllbTokenizer.from_pretrained(folder, extra_special_tokens=NLLB_CODES)
     tokenizer.backend_tokenizer.save(str(folder / "tokenizer.json"))
-    _write_json(folder / "tokenizer_config.json", {"tokenizer_class": "NllbTokenizer"})
+    mask = {"__type": "AddedToken", "content": "<mask>", "lstrip": True, "normalized": True}
+    settings = {"tokenizer_class": "NllbTokenizer", "mask_token": mask, "sp_model_kwargs": {}}
+    settings |= dict.fromkeys(["additional_special_tokens", "src_lang", "tgt_lang"])
+    _write_json(folder / "tokenizer_config.json", settings)
     return _m2m_model(len(tokenizer) + 2), tokenizer  # NLLB has two rows that no token uses
 
 

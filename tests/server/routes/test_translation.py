@@ -65,6 +65,10 @@ def test_a_literal_is_unchanged(translate, literal):
     assert literal in text and "Freitag" in text
 
 
+def test_capitals_get_the_same_translation(translate):
+    assert translate("DO NOT OPEN THE DOOR") == translate("Do not open the door").upper()
+
+
 def test_a_street_address_is_unchanged(translate):
     assert "221B Baker Street" in translate("He lives at 221B Baker Street with a friend.")
 

@@ -18,7 +18,8 @@ TESSDATA = (
     "/usr/share/tesseract*/*/tessdata",
     "/usr/share/tesseract/tessdata",
     "/usr/share/tessdata",
-    "/*/*/share/tessdata",
+    "/opt/homebrew/share/tessdata",
+    "/usr/local/share/tessdata",
 )
 NET_FILES = ("inference.onnx", "inference.yml")
 

@@ -32,14 +32,17 @@ Row = list[Piece]
 
 
 def reading_order(quads: Quads, texts: Sequence[str], angle: float) -> list[list[list[int]]]:
-    """Paragraphs, of rows, of indexes into `quads`."""
-    if not texts:
-        return []
-    rows = _order(_place(turn(quads, -angle), texts))
-    return [[[piece.index for piece in row] for row in paragraph] for paragraph in _paragraphs(rows)]
+    """Paragraphs, of rows, of indexes into `quads`. What runs across the other lines comes last."""
+    level = turn(quads, -angle)
+    along = np.cos(angles(level)) > 0.5
+    asides = [[[index]] for index in np.flatnonzero(~along).tolist()]
+    if not along.any():
+        return asides
+    paragraphs = _paragraphs(_order(_place(level[along], np.flatnonzero(along).tolist(), texts)))
+    return [[[piece.index for piece in row] for row in paragraph] for paragraph in paragraphs] + asides
 
 
-def _place(quads: Quads, texts: Sequence[str]) -> list[Piece]:
+def _place(quads: Quads, indexes: Sequence[int], texts: Sequence[str]) -> list[Piece]:
     """Undo a photo's perspective, in which lines fan out and margins lean."""
     x, y = (quads.mean(axis=1) - quads.mean(axis=(0, 1))).T
     length, height = lengths(quads), heights(quads)
@@ -54,7 +57,7 @@ def _place(quads: Quads, texts: Sequence[str]) -> list[Piece]:
     # Boxes have margins, which would close a narrow gutter.
     inset = np.minimum(height, length) / 3
     places = np.transpose([left + inset, left + length - inset, y, height]).tolist()
-    return [Piece(index, text, *place) for index, (text, place) in enumerate(zip(texts, places, strict=True))]
+    return [Piece(index, texts[index], *place) for index, place in zip(indexes, places, strict=True)]
 
 
 def _order(pieces: list[Piece]) -> list[Row]:

@@ -36,11 +36,13 @@ def read_page(pixels: Pixels, reader: Reader, cancelled: Callable[[], bool] = la
         readings += _read([cut_out(pixels, quad) for quad in quads[start : start + BATCH]], reader)
 
     extents = lengths(quads) / heights(quads)
-    confidences = np.array([reading.confidence for reading in readings])
     outsize = heights(quads) > min(2 * np.median(heights(quads)), OUTSIZE)
     legible = np.flatnonzero(
         [_is_text(reader, *found) for found in zip(readings, extents, outsize, strict=True)]
     )
+    confidences = np.array([reading.confidence for reading in readings], float)
+    illegible = np.setdiff1d(np.arange(len(quads)), legible)
+    confidences[illegible] = confidences[illegible].clip(max=reader.legible)
     order = reading_order(quads[legible], [readings[index].text for index in legible], angle)
     rows = [[legible[row] for row in paragraph] for paragraph in order]
     texts = iter(

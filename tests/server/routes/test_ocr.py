@@ -257,6 +257,37 @@ def test_a_blank_image_has_no_text(read, blank):
     assert (result["text"], result["lines"]) == ("", [])
 
 
+def test_any_scrap_of_a_page_gets_an_answer_with_boxes_inside_it(read):
+    sheet = pages.photographed(pages.render(pages.wrap(ENGLISH, 500)), seed=2)
+    chance = np.random.default_rng(0)
+    for width, height in np.rint(2 ** chance.uniform(0, 7.5, (25, 2))).astype(int).tolist():
+        left, top = chance.integers(100, 400, 2).tolist()
+        for line in read(sheet.crop((left, top, left + width, top + height)))["lines"]:
+            assert all(0 <= x <= width and 0 <= y <= height for x, y in line["box"])
+
+
+def test_a_note_along_the_margin_comes_last(paddle):
+    sheet = pages.render(pages.wrap(ENGLISH, 700), margin=90)
+    sheet.paste(pages.render(["Printed in March"], margin=10).rotate(90, expand=True), (10, 150))
+    assert lines_of(recognise(paddle.http, sheet)) == [*pages.wrap(ENGLISH, 700), "Printed in March"]
+
+
+def test_a_picture_does_not_disturb_the_text_around_it(read):
+    sheet = Image.new("L", (800, 620), 255)
+    blotches = np.random.default_rng(0).integers(0, 256, (10, 20), np.uint8)
+    sheet.paste(Image.fromarray(blotches).resize((600, 300), Image.Resampling.BICUBIC), (60, 150))
+    for top in (60, 465):
+        pages.write(sheet, (60, top), LINES)
+    assert lines_of(read(sheet)) == LINES * 2
+
+
+def test_screenshot_sized_print(read):
+    assert (
+        character_error_rate(read(pages.render(pages.wrap(ENGLISH, 450, size=11), size=11))["text"], ENGLISH)
+        < 2
+    )
+
+
 def test_confidence_falls_on_what_cannot_be_read(read):
     noise = Image.fromarray(np.random.default_rng(0).integers(0, 256, (300, 400), np.uint8))
     for unreadable in (page().filter(ImageFilter.GaussianBlur(5)), noise):

@@ -58,7 +58,7 @@ def _names(row: str) -> set[str]:
 
 
 def _measure(names: Sequence[str], data: Path, rounds: int) -> Iterator[tuple[Figure, Result]]:
-    run = f"{THREADS} cores of {_processor()}, {date.today()}, {rounds} rounds"
+    run = f"{date.today()} ({_processor()}; cores: {THREADS}; rounds: {rounds})"
     for lineup, neighbours in groupby(names, lambda name: ROWS[name].lineup):
         servers = [Server(contender) for contender in lineup]
         with ExitStack() as stack:

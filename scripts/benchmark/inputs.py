@@ -40,7 +40,7 @@ class Inputs:
 
     def paragraph(self, words: int) -> str:
         """Whole sentences, until there are that many words."""
-        text = next(self._sentences)
+        text: str = next(self._sentences)
         while len(text.split()) < words:
             text += f" {next(self._sentences)}"
         return text

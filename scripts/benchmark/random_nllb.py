@@ -15,7 +15,7 @@ from sentencepiece import SentencePieceProcessor
 
 LAYERS, WIDTH, FEED_FORWARD, HEADS, VOCABULARY, POSITIONS = 12, 1024, 4096, 16, 256_206, 1024
 SOURCE, TARGET, END = "eng_Latn", "deu_Latn", "</s>"
-ANSWER = (  # 30 tokens
+ANSWER = (  # 32 tokens
     "Der kleine Hund ist heute mit seinem Freund durch den Wald bis zur alten Stadt und hat dort am Abend "
     "noch lange auf einer Bank vor dem Haus im Garten"
 )

@@ -1,12 +1,9 @@
 """Runs one row: a warm-up, then rounds in which the contenders take turns on the same new inputs."""
 
 from collections.abc import Callable, Sequence
-from http.client import HTTPException
 
-from engines.errors import LoadError
 from scripts.benchmark.server import Failure, Server
 from scripts.benchmark.trials import Trial
-from scripts.bootstrap.commands import SetupError
 
 Figures = dict[str, list[Sequence[float]]]
 
@@ -24,7 +21,7 @@ def play(
                 try:
                     with server.turn():
                         figures[name].append(trial(server))
-                except (Failure, LoadError, SetupError, HTTPException, OSError) as error:
+                except Exception as error:  # one contender's trouble must not cost the rest of the run
                     del figures[name]
-                    absent[name] = " ".join(str(error).split())
+                    absent[name] = " ".join((str(error) if type(error) is Failure else repr(error)).split())
     return {name: values[1:] for name, values in figures.items()}, absent

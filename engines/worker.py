@@ -21,6 +21,8 @@ logger = logging.getLogger(__name__)
 # Few, because decoded audio and images are large and the cores belong to the models.
 PREPARING_THREADS = 2
 STOP_SECONDS = 10
+# Native parsers recurse on their input, and an overflow ends the process. Unused stack costs no memory.
+STACK_BYTES = 128 * 2**20
 
 
 class Worker(Service[RequestT, EventT]):
@@ -48,6 +50,7 @@ class Worker(Service[RequestT, EventT]):
 
     def start(self) -> None:
         if self._state == "loading":
+            threading.stack_size(STACK_BYTES)
             self._thread.start()
 
     def stop(self) -> None:

@@ -59,7 +59,7 @@ class Server(uvicorn.Server):
                 log_level="warning",
                 server_header=False,
                 timeout_keep_alive=75,  # longer than clients keep an idle connection, so they close first
-                timeout_graceful_shutdown=GRACE_SECONDS,
+                timeout_graceful_shutdown=2 * GRACE_SECONDS,
             )
         )
         self._ensemble = ensemble
@@ -74,9 +74,13 @@ class Server(uvicorn.Server):
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self._announcing.cancel()
-        await super().shutdown(sockets)
-        for service in self._ensemble.by_name().values():
-            service.stop()
+        closing = asyncio.create_task(super().shutdown(sockets))
+        await asyncio.wait([closing], timeout=GRACE_SECONDS)
+        # What is still running now gets its 503 or error event while the connection is open.
+        await asyncio.gather(
+            *(asyncio.to_thread(service.stop) for service in self._ensemble.by_name().values())
+        )
+        await closing
 
     async def _announce(self, url: str) -> None:
         print(f"Quintet is listening on {url}/v1 and loading its models.", flush=True)

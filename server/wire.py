@@ -4,10 +4,10 @@ import asyncio
 import binascii
 import re
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import orjson
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 from starlette.requests import Request
 from starlette.responses import Response
 
@@ -16,6 +16,7 @@ from server.errors import describe_invalid
 
 MEBIBYTE = 2**20
 MAX_FILE_BYTES = 23 * MEBIBYTE
+DEEPEST_JSON = 64
 PARSE_INLINE_BYTES = 64 * 1024  # below this, the hop to a thread costs more than the parsing
 
 DATA_URL_PREFIX = re.compile(r"\s*data:[^,]{0,200},")
@@ -29,15 +30,28 @@ class Body(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _drop_nulls(cls, fields: Any) -> Any:
-        """SDKs write null for a field that is not set."""
-        return (
-            {key: value for key, value in fields.items() if value is not None}
-            if isinstance(fields, dict)
-            else fields
-        )
+    def _as_meant(cls, fields: Any) -> Any:
+        """SDKs write null for a field that is not set, and some languages write 5.0 for 5."""
+        if not isinstance(fields, dict):
+            return fields
+        return {
+            key: int(value) if isinstance(value, float) and value.is_integer() else value
+            for key, value in fields.items()
+            if value is not None
+        }
 
 
+def _shallow(value: Any, levels: int = DEEPEST_JSON) -> Any:
+    """Schemas, templates and grammars are all walked recursively."""
+    if isinstance(value, dict | list):
+        if not levels:
+            raise ValueError(f"is nested more than {DEEPEST_JSON} levels deep")
+        for item in value.values() if isinstance(value, dict) else value:
+            _shallow(item, levels - 1)
+    return value
+
+
+JsonObject = Annotated[dict[str, Any], BeforeValidator(_shallow)]
 BodyT = TypeVar("BodyT", bound=Body)
 
 

@@ -1,32 +1,23 @@
 """Holds a reply to its grammars, token by token."""
 
-from collections.abc import Mapping
+import re
 
 import numpy as np
 from llguidance import LLMatcher, LLParserLimits, LLTokenizer
 
 from engines.chat.model import Logits
-from engines.errors import InvalidInput, UnusableOutput
+from engines.chat.schema import Unenforceable
+from engines.errors import UnusableOutput
 
-QUIET = LLParserLimits(verbose_errors=False)
+LIMITS = LLParserLimits(max_items_in_row=50_000, step_max_items=500_000, verbose_errors=False)
 
 
 class Constraint:
     """Allows what any of its grammars allows, until the reply rules that grammar out."""
 
     def __init__(self, matchers: dict[str, LLMatcher]) -> None:
+        """`matchers` are by the request field that each comes from."""
         self._matchers = matchers
-
-    @classmethod
-    def compile(cls, grammars: Mapping[str, str], tokenizer: LLTokenizer) -> "Constraint":
-        """`grammars` holds Lark sources, by the request field that each comes from."""
-        matchers = {}
-        for field, source in grammars.items():
-            matcher = matchers[field] = LLMatcher(tokenizer, source, log_level=0, limits=QUIET)
-            matcher.compute_bitmask()  # some faults show only when the grammar is first used
-            if matcher.is_error():
-                raise InvalidInput(f"{field}: the schema cannot be enforced: {_cause(matcher)}")
-        return cls(matchers)
 
     def copy(self) -> "Constraint":
         return Constraint({field: matcher.deep_copy() for field, matcher in self._matchers.items()})
@@ -69,7 +60,17 @@ class Constraint:
                 raise UnusableOutput(f"{field} could not be enforced any further: {_cause(matcher)}")
 
 
+def compile_grammar(source: str, tokenizer: LLTokenizer) -> LLMatcher:
+    matcher = LLMatcher(tokenizer, source, log_level=0, limits=LIMITS)
+    trial = matcher.deep_copy()  # some faults show only once the grammar is in use
+    trial.consume_tokens(trial.compute_ff_tokens())
+    trial.compute_bitmask()
+    if trial.is_error():
+        raise Unenforceable(_cause(trial))
+    return matcher
+
+
 def _cause(matcher: LLMatcher) -> str:
-    """The error's first line, without its place in a grammar that the caller never saw."""
-    line = matcher.get_error().partition("\n")[0]
-    return (line.partition("): ")[2] if line.startswith("at ") else line)[:300]
+    """The error, without its place in a grammar that the caller never saw."""
+    lines = [line for line in matcher.get_error().splitlines() if not re.match(r"\s*(\d+ )?\|", line)]
+    return re.sub(r"^at [\d()]+: ", "", " ".join(" ".join(lines).split()))[:300]

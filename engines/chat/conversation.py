@@ -21,7 +21,12 @@ def _alternating(messages: list[Message]) -> list[Message]:
     turns = _merged(
         [replace(message, role="user") if message.role == "system" else message for message in messages]
     )
-    return turns if turns and turns[0].role == "user" else [Message("user"), *turns]
+    alternating = [] if turns and turns[0].role == "user" else [Message("user")]
+    for turn in turns:
+        if turn.role == "user" and alternating and alternating[-1].role == "tool":
+            alternating.append(Message("assistant", "..."))  # the user cut in before it could answer
+        alternating.append(turn)
+    return alternating
 
 
 def _merged(messages: list[Message]) -> list[Message]:

@@ -1,5 +1,6 @@
 """How one model is spoken to: its template, its tool format and its reasoning tags."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from engines.chat.tools.detection import detect_format
 from engines.chat.tools.generic import GENERIC, as_plain_turns
 from engines.chat.types import ChatRequest
 from engines.chat.vocabulary import Vocabulary
-from engines.errors import LoadError
+from engines.errors import InvalidInput, LoadError
 
 FIRST_STAND_IN = 0xDC00  # lone surrogates, which no decoded text can hold
 
@@ -38,6 +39,8 @@ class Dialect:
     def __init__(self, file: ModelFile) -> None:
         if not (source := file.chat_template()):
             raise LoadError(f"{file.path.name} has no chat template; use an instruction-tuned model")
+        if "<|channel|>analysis" in source:
+            raise LoadError(f"{file.path.name} replies in gpt-oss's channels, which Quintet cannot read")
         tool_source = file.chat_template("tool_use") or source
         self.vocabulary = Vocabulary(file)
         self._template = Template(source, self.vocabulary)
@@ -74,11 +77,14 @@ class Dialect:
     def _render(self, request: ChatRequest) -> str:
         tools = () if request.tool_choice == "none" else request.tools
         options = request.template_options | {"enable_thinking": request.reasoning}
-        if self.tool_format is GENERIC:
-            return self._template.render(as_plain_turns(request.messages, tools), options=options)
-        if self._tool_template is self._template or tools:
-            return self._tool_template.render(request.messages, tools, options)
-        return self._template.render(as_plain_turns(request.messages, ()), options=options)
+        if self.tool_format is not GENERIC and (tools or self._tool_template is self._template):
+            with suppress(
+                InvalidInput
+            ):  # some templates trip over a schema, such as one with a list of types
+                return self._tool_template.render(request.messages, tools, options)
+        return self._template.render(
+            as_plain_turns(request.messages, tools, self.tool_format), options=options
+        )
 
     def _special_tokens(self, markup: str) -> list[int]:
         return [part for part in self.vocabulary.split_special(markup) if isinstance(part, int)]

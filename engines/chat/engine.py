@@ -25,7 +25,7 @@ class Completion:
     stream: bool
 
     def usage(self) -> Usage:
-        cached = next(iter(self.choices)).cached or 0
+        cached = min(next(iter(self.choices)).cached or 0, self.prompt_length)  # not a forced opening
         return Usage(self.prompt_length, cached, sum(choice.length for choice in self.choices.values()))
 
 

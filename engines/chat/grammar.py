@@ -1,10 +1,16 @@
 """The grammar of a whole reply: reasoning, then prose, JSON or tool calls, as the request allows."""
 
-from engines.chat.constraint import Constraint
+from collections.abc import Callable
+from dataclasses import replace
+
+from llguidance import LLMatcher
+
+from engines.chat.constraint import Constraint, compile_grammar
 from engines.chat.dialect import Dialect, Prompt
 from engines.chat.lark import ANY_TEXT, Lark, either
-from engines.chat.schema import enforceable
+from engines.chat.schema import Unenforceable, enforceable
 from engines.chat.types import ChatRequest, Tool
+from engines.errors import InvalidInput
 
 BLANK_LINES = r"/\n{1,2}/?"
 
@@ -15,21 +21,46 @@ def reply_constraint(request: ChatRequest, prompt: Prompt, dialect: Dialect) -> 
     Calls and JSON are kept apart because both may begin with a brace, and llguidance's lexer, once it
     has taken the longer reading of some text, never goes back to the shorter.
     """
-    wants_json = request.response_format != "text"
-    must_call = request.tool_choice not in ("auto", "none")
-    grammars = {}
+    matchers = {}
     if request.callable_tools:
-        lark = Lark(dialect.vocabulary)
-        bare = must_call or wants_json
-        body = _calls(lark, request, dialect) if bare else _prose_or_calls(lark, request, dialect)
-        grammars["tools"] = lark.source(f"{_reasoning(lark, request, prompt, dialect)} {body}")
-    if wants_json and not must_call:
-        lark = Lark(dialect.vocabulary)
-        body = lark.json(
-            enforceable({"type": "object"} if request.json_schema is None else request.json_schema)
-        )
-        grammars["response_format"] = lark.source(f"{_reasoning(lark, request, prompt, dialect)} {body}")
-    return Constraint.compile(grammars, dialect.vocabulary.grammar_tokenizer()) if grammars else None
+        try:
+            matchers["tools"] = _matcher(_tool_reply, request, prompt, dialect)
+        except Unenforceable as error:
+            raise InvalidInput(
+                f"tools: {_culprit(request, prompt, dialect)} cannot be enforced: {error}"
+            ) from None
+    if request.response_format != "text" and not request.must_call:
+        try:
+            matchers["response_format"] = _matcher(_json_reply, request, prompt, dialect)
+        except Unenforceable as error:
+            raise InvalidInput(f"response_format: the schema cannot be enforced: {error}") from None
+    return Constraint(matchers) if matchers else None
+
+
+def _matcher(
+    body: Callable[[Lark, ChatRequest, Dialect], str], request: ChatRequest, prompt: Prompt, dialect: Dialect
+) -> LLMatcher:
+    lark = Lark(dialect.vocabulary)
+    source = lark.source(f"{_reasoning(lark, request, prompt, dialect)} {body(lark, request, dialect)}")
+    return compile_grammar(source, dialect.vocabulary.grammar_tokenizer())
+
+
+def _culprit(request: ChatRequest, prompt: Prompt, dialect: Dialect) -> str:
+    for tool in request.callable_tools:
+        try:
+            _matcher(_tool_reply, replace(request, tool_choice=tool), prompt, dialect)
+        except Unenforceable:
+            return f"the schema of {tool.name}"
+    return "the schemas together"
+
+
+def _json_reply(lark: Lark, request: ChatRequest, dialect: Dialect) -> str:
+    return lark.json(enforceable({"type": "object"} if request.json_schema is None else request.json_schema))
+
+
+def _tool_reply(lark: Lark, request: ChatRequest, dialect: Dialect) -> str:
+    bare = request.must_call or request.response_format != "text"
+    return (_calls if bare else _prose_or_calls)(lark, request, dialect)
 
 
 def _reasoning(lark: Lark, request: ChatRequest, prompt: Prompt, dialect: Dialect) -> str:

@@ -9,6 +9,8 @@ ANY_TEXT = "/(?s:.*)/"
 
 
 class Lark:
+    MOST_SHUFFLED = 64  # a rule's parameter has this many bits
+
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._vocabulary = vocabulary
         self._definitions: list[str] = []
@@ -38,6 +40,25 @@ class Lark:
             return f"{text} {self.literal(marker)}"
         assert not rest
         return self._define("text", f"{text} {quoted(first)}", "[lazy]")
+
+    def members(self, members: dict[str, str], required: set[str], separator: str = "") -> str:
+        """The required members in their order, and each of the others once at most, anywhere among them."""
+        if len(members) > self.MOST_SHUFFLED:
+            assert not separator
+            return " ".join(f"({member}){'' if key in required else '?'}" for key, member in members.items())
+        # The rule's parameter has a bit for each member that has been written.
+        keys = sorted(members, key=lambda key: key not in required)
+        count = len(required & members.keys())
+        name = f"members_{len(self._definitions)}"
+        options = [f'"" %if is_ones([0:{count}])' if count else '""']
+        for bit, key in enumerate(keys):
+            due = f"and(bit_clear({bit}), bit_set({bit - 1}))" if 0 < bit < count else f"bit_clear({bit})"
+            options.append(f"{name}_gap::_ {members[key]} {name}::set_bit({bit}) %if {due}")
+        self._definitions += [
+            f"{name}::_ : {' | '.join(options)}",
+            f'{name}_gap::_ : "" %if is_zeros(_) | {quoted(separator)} %if ne(_, 0)',
+        ]
+        return f"{name}::0x0"
 
     def text_not_starting_with(self, prefix: str) -> str:
         return self._define("TEXT", f"{ANY_TEXT} & ~(/\\s*/ {quoted(prefix)} {ANY_TEXT})")

@@ -10,9 +10,9 @@ from engines.chat.dialect import Dialect
 from engines.chat.tools.detection import SAMPLE_CALL, SAMPLE_CONVERSATION, SAMPLE_TOOL, shows_sample
 from engines.chat.types import ChatRequest, Delta, Message
 from engines.chat.vocabulary import Vocabulary
-from engines.errors import EngineError, LoadError
+from engines.errors import EngineError
 
-EDITION = 1  # raise it when the probe or a tool format changes, so that remembered results are not used
+EDITION = 2  # raise it when the probe or a tool format changes, so that remembered results are not used
 LONGEST_WISH = 16  # bytes
 
 QUESTION = ChatRequest((Message("user", "Which harbour?"),))
@@ -21,8 +21,7 @@ JSON = json.dumps(SAMPLE_CALL.arguments)
 
 
 def probe(dialect: Dialect) -> list[str]:
-    if QUESTION.messages[0].content not in dialect.prompt(QUESTION).text:
-        raise LoadError("the model's chat template leaves the user's message out")
+    dialect.prompt(QUESTION)  # a model whose template cannot render this is of no use at all
     passed = {
         "chat": True,
         "streaming": _says(dialect, replace(QUESTION, stream=True), PROSE),

@@ -17,6 +17,7 @@ class Text:
         self._pieces: list[str] = []
 
     def write(self, text: str) -> None:
+        text = text.encode(errors="ignore").decode()  # drops the stand-in of a marker that came out of place
         if self.skip_leading:
             text = text.lstrip(self.skip_leading)
             if text:
@@ -76,9 +77,8 @@ class ReplyParser:
     def _read(self, in_reasoning: bool) -> Reading[None]:
         if in_reasoning:
             yield from self._read_reasoning()
-        opener = yield from (
-            self._read_prose() if self._request.response_format == "text" else self._read_json()
-        )
+        prose = self._request.response_format == "text" and not self._request.must_call
+        opener = yield from (self._read_prose() if prose else self._read_json())
         if opener:
             yield from self._read_calls(opener)
 
@@ -108,7 +108,7 @@ class ReplyParser:
         if marker in self._tags:
             yield from self._read_reasoning()
             marker = yield from self._scanner.opening(self._openers)
-        if not marker:
+        if not marker and not self._request.must_call:
             yield from self._scanner.until((), self.content.write)
         return marker
 

@@ -44,7 +44,7 @@ class Pace:
 
     alone: int
     beside_replies: int
-    """Fewer, because every running reply waits for the step to end."""
+    """Fewer, because each running reply waits for the step. Also the unit of a reproducible prefix."""
 
     def largest_batch(self, width: int) -> int:
         return max(self.alone, self.beside_replies + width * SHORT_FEED)
@@ -62,6 +62,7 @@ class Scheduler:
         self._width = width
         self._pace = pace
         self._clock = clock
+        self._shortest_first = False
         self._costs = drafts.StepCosts()
 
     def step(self, sequences: Ordered[Sequence]) -> Iterator[tuple[Sequence, Logits]]:
@@ -104,7 +105,9 @@ class Scheduler:
             if live == self._width:
                 return
             if sequence.reproducible and not live:
-                sequence.slot = self.cache.claim_alone(sequence.owner, sequence.tokens, self._pace.alone)
+                sequence.slot = self.cache.claim_alone(
+                    sequence.owner, sequence.tokens, self._pace.beside_replies
+                )
             else:
                 source, length = self.cache.longest_match(sequence.owner, sequence.tokens)
                 if any(
@@ -140,11 +143,15 @@ class Scheduler:
                 self.release(running.pop())
 
     def _share_out(self, running: list[Sequence]) -> list[tuple[Sequence, int]]:
-        """Replies and short prompts are fed whole. Long prompts share a budget, the oldest first."""
-        replying = any(sequence.unfed <= SHORT_FEED for sequence in running)
-        budget = self._pace.beside_replies if replying else self._pace.alone
+        """Replies and short prompts are fed whole. Longer prompts share a budget.
+
+        The oldest and the shortest have it in turn, so that neither kind can hold the other up for long.
+        """
+        gently = any(sequence.unfed <= SHORT_FEED or sequence.reproducible for sequence in running)
+        budget = self._pace.beside_replies if gently else self._pace.alone
+        self._shortest_first = not self._shortest_first and len(running) > 1
         plan = []
-        for sequence in running:
+        for sequence in sorted(running, key=lambda each: each.unfed) if self._shortest_first else running:
             count = sequence.unfed
             if count > SHORT_FEED:
                 count = min(count, budget)
@@ -206,7 +213,7 @@ class Scheduler:
             assert slot
             self.cache.extend(slot, feed.tokens)
             alone = len(plan) == 1 and self.cache.used_cells == sequence.fed
-            if alone and count == self._pace.alone and slot.reproducible == feed.position:
+            if alone and count == self._pace.beside_replies and slot.reproducible == feed.position:
                 slot.reproducible += count
 
     def _start_over(self, sequences: Ordered[Sequence]) -> None:

@@ -1,44 +1,45 @@
-"""Readies a caller's JSON schema for llguidance. Every change keeps its output valid under the original."""
+"""Readies a caller's JSON schema for llguidance. Whatever fits the result also fits the original."""
 
+import json
 from collections.abc import Iterator
-from copy import deepcopy
 from typing import Any
 
+from llguidance import LLMatcher
+
+from engines.chat.formats import BUILT_IN_FORMATS, FORMAT_PATTERNS
 from engines.chat.types import Json
 
 ONE_SCHEMA = ("items", "additionalItems", "additionalProperties", "contains", "propertyNames", "not")
-SCHEMA_LISTS = ("items", "prefixItems", "anyOf", "oneOf", "allOf")
+SCHEMA_LISTS = ("prefixItems", "anyOf", "oneOf", "allOf")
 SCHEMA_MAPS = ("properties", "patternProperties", "$defs", "definitions")
 
-# llguidance's own dates allow the year 0, any 29 February and leap seconds, which parsers then refuse.
-_YEAR = "([1-9][0-9]{3}|0[1-9][0-9]{2}|00[1-9][0-9]|000[1-9])"
-_LEAP_YEAR = "([0-9]{2}(0[48]|[2468][048]|[13579][26])|(0[48]|[2468][048]|[13579][26])00)"
-_DAY = "((0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)"
-_DATE = f"({_YEAR}-{_DAY}|{_LEAP_YEAR}-02-29)"
-_CLOCK = "([01][0-9]|2[0-3]):[0-5][0-9]"
-_TIME = rf"{_CLOCK}:[0-5][0-9](\.[0-9]{{1,6}})?(Z|[+-]{_CLOCK})"
-FORMAT_PATTERNS = {"date": f"^{_DATE}$", "time": f"^{_TIME}$", "date-time": f"^{_DATE}T{_TIME}$"}
-# Any other format is only an annotation, but llguidance would refuse it.
-BUILT_IN_FORMATS = ("duration", "email", "hostname", "ipv4", "ipv6", "uri", "uuid")
-
+MOST_OBJECTS = 10_000  # llguidance recurses through references, and this many fit a worker's stack
+LARGEST_BOUND = 2**53 - 1  # llguidance refuses a larger one, such as int64's
 # Fixed separators let a grammar force whole runs of tokens, and leave no way to loop on white space.
 LAYOUT = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
 
 
+class Unenforceable(Exception):
+    pass
+
+
 def enforceable(schema: Json, *, lenient: bool = False) -> Json:
-    """`lenient` skips the keywords that llguidance cannot enforce, where it would otherwise refuse."""
-    schema = deepcopy(schema)
-    nodes = list(subschemas(schema))
+    """`lenient` gives that promise up for the keywords that llguidance would refuse, and skips them."""
+    if (text := json.dumps(schema)).count("{") > MOST_OBJECTS:
+        raise Unenforceable(f"it has more than {MOST_OBJECTS:,} objects")
+    schema = dict(json.loads(text))
+    nodes = [_tidy(node) for node in subschemas(schema)]
     composed = any(_is_composed(node) for node in nodes)
     for node in nodes:
-        if node.get("format") not in BUILT_IN_FORMATS:
-            pattern = FORMAT_PATTERNS.get(str(node.pop("format", None)))
-            if pattern and isinstance(node.setdefault("allOf", []), list):
-                node["allOf"].append({"pattern": pattern})
-        if node.get("propertyNames") == {"type": "string"}:
-            del node["propertyNames"]
-        if node.get("uniqueItems") is False:
-            del node["uniqueItems"]
+        if lenient and "pattern" in node and not _compiles(node["pattern"]):
+            del node["pattern"]
+        if node.get("format") not in BUILT_IN_FORMATS and (
+            pattern := FORMAT_PATTERNS.get(str(node.pop("format", None)))
+        ):
+            if "pattern" in node:
+                node.setdefault("allOf", []).append({"pattern": pattern})
+            else:
+                node["pattern"] = pattern
         if not composed and _lists_all_its_keys(node):
             node.setdefault("additionalProperties", False)  # or a model may go on inventing keys
     return schema | {"x-guidance": LAYOUT | {"lenient": lenient, "coerce_one_of": lenient}}
@@ -49,12 +50,44 @@ def subschemas(schema: Any) -> Iterator[Json]:
         return
     yield schema
     children = [schema.get(key) for key in ONE_SCHEMA]
-    children += [child for key in SCHEMA_LISTS if isinstance(schema.get(key), list) for child in schema[key]]
     children += [
-        child for key in SCHEMA_MAPS if isinstance(schema.get(key), dict) for child in schema[key].values()
+        child
+        for key in ("items", *SCHEMA_LISTS)
+        if isinstance(schema.get(key), list)
+        for child in schema[key]
     ]
+    children += [child for key in SCHEMA_MAPS for child in schema.get(key, {}).values()]
     for child in children:
         yield from subschemas(child)
+
+
+def _tidy(node: Json) -> Json:
+    """Drops what generators write for "no rule", and checks the shapes that later code relies on."""
+    for key, value in list(node.items()):
+        if (value is None and key != "const") or (value == [] and key in SCHEMA_MAPS):
+            del node[key]
+        elif key in SCHEMA_MAPS and not isinstance(value, dict):
+            raise Unenforceable(f"{key} should be an object")
+        elif key in (*SCHEMA_LISTS, "enum") and not isinstance(value, list):
+            raise Unenforceable(f"{key} should be an array")
+        elif (
+            key.endswith(("inimum", "aximum")) and type(value) in (int, float) and abs(value) > LARGEST_BOUND
+        ):
+            if (value < 0) == key.endswith("inimum"):
+                node[key] = -LARGEST_BOUND if value < 0 else LARGEST_BOUND
+        elif (key, value) in (("propertyNames", {"type": "string"}), ("uniqueItems", False)):
+            del node[key]
+    required = node.get("required", [])
+    if isinstance(required, bool):  # an early draft's way, which still turns up beside today's
+        del node["required"]
+    elif not isinstance(required, list) or not all(isinstance(key, str) for key in required):
+        raise Unenforceable("required should be an array of strings")
+    return node
+
+
+def _compiles(pattern: object) -> bool:
+    grammar = LLMatcher.grammar_from_json_schema({"type": "string", "pattern": pattern})
+    return not LLMatcher.validate_grammar(grammar)
 
 
 def _is_composed(node: Json) -> bool:
@@ -68,11 +101,9 @@ def _is_composed(node: Json) -> bool:
 
 
 def _lists_all_its_keys(node: Json) -> bool:
-    properties, required = node.get("properties"), node.get("required", [])
+    properties = node.get("properties", {})
     return (
-        isinstance(properties, dict)
-        and bool(properties)
-        and isinstance(required, list)
-        and all(isinstance(key, str) and key in properties for key in required)
+        bool(properties)
+        and properties.keys() >= set(node.get("required", ()))
         and not node.keys() & {"patternProperties", "minProperties"}
     )

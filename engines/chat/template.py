@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import Any, NoReturn
 
@@ -52,12 +53,25 @@ class Template:
         variables.pop("tools", None)
         if tools:
             variables["tools"] = as_text([describe_tool(tool) for tool in tools])
+        refusal = "it leaves some of them out"
         for conversation in simplifications(messages):
             try:
-                return self._template.render(variables | {"messages": as_text(_as_json(conversation))})
+                if self._keeps_all(conversation, variables):
+                    return self._template.render(variables | {"messages": as_text(_as_json(conversation))})
             except Exception as error:  # a template is a program, and fails as one
-                refusal = error
-        raise InvalidInput(f"messages: the model's chat template cannot render this request: {refusal}")
+                refusal = str(error)
+        raise InvalidInput(f"messages: the model's chat template cannot render them: {refusal}")
+
+    def _keeps_all(self, messages: list[Message], variables: Json) -> bool:
+        """Many templates silently skip a message that is not where they expect it, so try with labels."""
+        labels = {
+            index: f"(message {index})"
+            for index, message in enumerate(messages)
+            if message.content and not message.tool_calls
+        }
+        labelled = [replace(message, content=labels.get(index, "")) for index, message in enumerate(messages)]
+        prompt = self._template.render(variables | {"messages": _as_json(labelled)})
+        return set(re.findall(r"\(message \d+\)", prompt)) >= set(labels.values())
 
 
 def describe_tool(tool: Tool) -> Json:

@@ -16,6 +16,9 @@ class Tool:
     """Refuse a schema that cannot be enforced whole, rather than enforce what can be."""
 
 
+ToolChoice = Literal["none", "auto", "required"] | Tool
+
+
 @dataclass(frozen=True)
 class ToolCall:
     id: str
@@ -53,7 +56,7 @@ class ChatRequest:
     owner: str = ""
     """Cached prefixes are shared only among requests of one owner."""
     tools: tuple[Tool, ...] = ()
-    tool_choice: Literal["none", "auto", "required"] | Tool = "auto"
+    tool_choice: ToolChoice = "auto"
     parallel_tool_calls: bool = True
     response_format: Literal["text", "json_object", "json_schema"] = "text"
     json_schema: Json | None = None
@@ -66,6 +69,10 @@ class ChatRequest:
     top_logprobs: int | None = None
     """None for no log-probabilities; 0 for those of the chosen tokens alone."""
     stream: bool = False
+
+    @property
+    def must_call(self) -> bool:
+        return self.tool_choice not in ("auto", "none")
 
     @property
     def callable_tools(self) -> tuple[Tool, ...]:

@@ -5,11 +5,17 @@ from typing import Annotated, Any, Literal
 import orjson
 from pydantic import AliasChoices, BeforeValidator, Field
 
-from engines.chat.types import ChatRequest, Json, Message, Sampling, Tool, ToolCall
+from engines.chat.types import ChatRequest, Json, Message, Sampling, ToolCall
 from engines.errors import InvalidInput, MissingCapability
-from server.wire import Body
+from server.routes.chat_tools import WireTool, offered_tools
+from server.wire import Body, JsonObject
 
-DEEPEST_JSON = 64
+TEXT_PARTS = ("text", "input_text", "output_text", "refusal")
+REASONING_PARTS = (
+    "thinking",
+    "redacted_thinking",
+    "reasoning",
+)  # another model's, and not for this one to read
 
 
 def _listed(value: Any) -> Any:
@@ -24,16 +30,6 @@ def _as_parts(content: Any) -> Any:
     return content
 
 
-def _shallow(value: Any, levels: int = DEEPEST_JSON) -> Any:
-    """Schemas, templates and grammars are all walked recursively."""
-    if isinstance(value, dict | list):
-        if not levels:
-            raise ValueError(f"is nested more than {DEEPEST_JSON} levels deep")
-        for item in value.values() if isinstance(value, dict) else value:
-            _shallow(item, levels - 1)
-    return value
-
-
 def _as_arguments(arguments: Any) -> Any:
     """Agents send back calls that were cut short too, beside the error that they caused."""
     if not isinstance(arguments, str):
@@ -45,7 +41,6 @@ def _as_arguments(arguments: Any) -> Any:
     return parsed if isinstance(parsed, dict) else {"unparsed": arguments}
 
 
-JsonObject = Annotated[Json, BeforeValidator(_shallow)]
 Penalty = Annotated[float, Field(ge=-2, le=2)]
 Share = Annotated[float, Field(ge=0, le=1)]
 
@@ -74,29 +69,17 @@ class WireMessage(Body):
 
     def typed(self) -> Message:
         for part in self.content:
-            if part.type not in ("text", "input_text", "output_text", "refusal"):
+            if part.type not in (*TEXT_PARTS, *REASONING_PARTS):
                 raise MissingCapability(f"messages: this model reads only text, not {part.type[:50]} parts")
         return Message(
             role="system" if self.role == "developer" else self.role,
-            content="\n".join(part.text for part in self.content),
+            content="\n".join(part.text for part in self.content if part.type in TEXT_PARTS),
             reasoning=self.reasoning_content,
             tool_calls=tuple(
                 ToolCall(call.id, call.function.name, call.function.arguments) for call in self.tool_calls
             ),
             tool_call_id=self.tool_call_id,
         )
-
-
-class Function(Body):
-    name: str = Field(pattern=r"^[\w.:/-]{1,128}$")
-    description: str = ""
-    parameters: JsonObject = Field({"type": "object", "properties": {}})
-    strict: bool = False
-
-
-class WireTool(Body):
-    type: Literal["function"] = "function"
-    function: Function
 
 
 class JsonSchema(Body):
@@ -148,13 +131,13 @@ class ChatBody(Body):
     def typed(self, owner: str) -> ChatRequest:
         if self.top_logprobs and not self.logprobs:
             raise InvalidInput("top_logprobs: needs logprobs to be true")
-        tools = self._tools()
+        tools, tool_choice = offered_tools(self.tools, self.tool_choice)
         reasoning, template_options = self._reasoning()
         return ChatRequest(
             messages=tuple(message.typed() for message in self.messages),
             owner=owner,
-            tools=tuple(tools.values()),
-            tool_choice=self._tool_choice(tools),
+            tools=tools,
+            tool_choice=tool_choice,
             parallel_tool_calls=self.parallel_tool_calls,
             response_format=self.response_format.type,
             json_schema=self._json_schema(),
@@ -166,31 +149,6 @@ class ChatBody(Body):
             choices=self.n,
             top_logprobs=self.top_logprobs if self.logprobs else None,
             stream=self.stream,
-        )
-
-    def _tools(self) -> dict[str, Tool]:
-        functions = [tool.function for tool in self.tools]
-        tools = {
-            each.name: Tool(each.name, each.description, each.parameters, each.strict) for each in functions
-        }
-        if len(tools) < len(functions):
-            raise InvalidInput("tools: two of them have the same name")
-        return tools
-
-    def _tool_choice(self, tools: dict[str, Tool]) -> Literal["none", "auto", "required"] | Tool:
-        match self.tool_choice:
-            case "none":
-                return "none"
-            case "auto":
-                return "auto"
-            case "required" | "any" if tools:
-                return "required"
-            case {"function": {"name": str(name)}} if name in tools:
-                return tools[name]
-            case {"function": {"name": str(name)}}:
-                raise InvalidInput(f"tool_choice: {name[:128]} is not in tools")
-        raise InvalidInput(
-            'tool_choice: should be "none", "auto" or, with tools, "required" or a named function'
         )
 
     def _json_schema(self) -> Json | None:

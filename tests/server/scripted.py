@@ -73,10 +73,7 @@ def scripted_server(server=None, slots=2, queue=1, others=None, **options):
     )
     with serving(config_with(server), ensemble, **options) as clients:
         wait_until(lambda: chat.status().state == "ready")
-        try:
-            yield clients, engine
-        finally:
-            engine.gate.set()
+        yield clients, engine
 
 
 def say(words, **fields):

@@ -10,7 +10,7 @@ import openai
 import pytest
 
 from engines.errors import LoadError
-from server import sse
+from server import serve, sse
 from tests.server.scripted import ScriptedEngine, say, scripted_server, worker
 from tests.support import KEY, wait_until
 
@@ -149,6 +149,15 @@ def test_only_the_request_at_fault_fails_and_its_text_is_not_logged(caplog):
         assert innocent.result().status_code == 200
         assert ["hold", "raise"] in engine.batches
     assert "ValueError" in caplog.text and "SECRET" not in caplog.text
+
+
+def test_a_request_that_outlasts_a_shutdown_is_told_so(monkeypatch):
+    monkeypatch.setattr(serve, "GRACE_SECONDS", 1)
+    with scripted_server() as (clients, _):
+        connection = clients.send_unread(CHAT, say("hold"))
+        wait_until(lambda: load(clients) == (1, 0))
+    response = connection.getresponse()
+    assert (response.status, json.load(response)["error"]["code"]) == (503, "provider_unavailable")
 
 
 def test_a_refusal_comes_before_the_stream_opens(clients):

@@ -56,9 +56,10 @@ class ToolFormat:
         )
         more, end = "", lark.literal(self.closer)
         if parallel and self.separator:
-            more = f"({lark.literal(self.separator)} {call})*"
+            blank_line = '"\\n"?' if self.separator.startswith("\n") else ""
+            more = f"({blank_line} {lark.literal(self.separator)} {call})*"
             # A line break after a call must not commit the model to another.
-            end = end or lark.any_start_of(self.separator)
+            end = end or f"{blank_line} {lark.any_start_of(self.separator)}"
         return f"{lark.literal(self.lead)} {call} {more} {end}"
 
     def after_head(self, lark: Lark, tool: Tool) -> str:

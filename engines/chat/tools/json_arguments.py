@@ -2,9 +2,9 @@
 
 import json
 
-from engines.chat.lark import Lark
+from engines.chat.lark import Lark, quoted
 from engines.chat.scanner import Reading, Scanner, Sink
-from engines.chat.schema import enforceable
+from engines.chat.tools.parameters import ACROSS_ARGUMENTS, Parameters
 from engines.chat.types import Json, Tool
 
 OUTSIDE_STRING = ("{", "}", '"')
@@ -16,7 +16,19 @@ class JsonArguments:
         return json.dumps(arguments, ensure_ascii=False)
 
     def grammar(self, lark: Lark, tool: Tool) -> str:
-        return lark.json(arguments_schema(tool))
+        parameters = Parameters(tool)
+        root = parameters.root
+        properties, required = root.get("properties", {}), set(root.get("required", ()))
+        only_a_list = root.get("additionalProperties") is False and not root.keys() & ACROSS_ARGUMENTS
+        if not (only_a_list and required < properties.keys() and len(properties) <= Lark.MOST_SHUFFLED):
+            return lark.json(root)
+        # llguidance keeps to the schema's order, so an optional argument that came late would be lost.
+        members = {
+            key: f"{quoted(quoted(key) + ': ')} {lark.json(parameters.standalone(value))}"
+            for key, value in properties.items()
+            if value is not False
+        }
+        return f'"{{" {lark.members(members, required, separator=", ")} "}}"'
 
     def read(self, scanner: Scanner, tool: Tool, sink: Sink) -> Reading[None]:
         depth, in_string = 0, False
@@ -26,13 +38,3 @@ class JsonArguments:
             depth += (mark == "{") - (mark == "}")
             if not depth:
                 return
-
-
-def arguments_schema(tool: Tool) -> Json:
-    schema = enforceable(tool.parameters | {"type": "object"}, lenient=not tool.strict)
-    if not any(
-        schema.get(key)
-        for key in ("properties", "required", "patternProperties", "$ref", "anyOf", "oneOf", "allOf")
-    ):
-        schema.setdefault("additionalProperties", False)  # a tool that takes no arguments
-    return schema

@@ -1,7 +1,7 @@
 import pytest
 
 from engines.chat import probe
-from engines.errors import LoadError
+from engines.errors import EngineError
 from tests.engines.chat.tiny_models import dialect, model_file, template
 from tests.support import config_with, serving
 
@@ -55,8 +55,14 @@ def test_the_default_models_architecture_vocabulary_and_template_serve_together(
 
 
 @pytest.mark.parametrize(
-    ("source", "cause"), [("", "no chat template"), ("{% if %}", "not valid"), ("Hi", "leaves")]
+    ("source", "cause"),
+    [
+        ("", "no chat template"),
+        ("{% if %}", "not valid"),
+        ("Hi", "leaves"),
+        ("<|channel|>analysis", "gpt-oss"),
+    ],
 )
 def test_an_unusable_template_stops_the_load(source, cause):
-    with pytest.raises(LoadError, match=cause):
+    with pytest.raises(EngineError, match=cause):
         probe.probe(dialect("plain", source))

@@ -15,7 +15,7 @@ import jsonschema
 import pydantic
 from pydantic import Field
 
-from engines.chat.schema import FORMAT_PATTERNS
+from engines.chat.formats import FORMAT_PATTERNS
 from tests.support import config_with, serving
 
 WORDS = ("name", "size", "kind", "день", "is open", 'a"b', "items", "properties", "format", "type")

@@ -11,8 +11,10 @@ import pytest
 
 from engines.chat.choice import Choice
 from engines.chat.probe import force_reply, probe
+from engines.chat.tools import mistral
 from engines.chat.types import ChatRequest, Message, Sampling, Tool, ToolCall
-from engines.errors import InvalidInput, UnusableOutput
+from engines.chat.vocabulary import BREAK
+from engines.errors import UnusableOutput
 from tests.engines.chat.tiny_models import dialect, template
 
 # The vocabulary, the template, the format, and how such a model writes weather(city="Київ").
@@ -110,6 +112,7 @@ ALLOWED = {
         "",
         [("plan", {"title": "", "by": "road", "stops": [], "insured": False, "note": None})],
     ),
+    "optional arguments in any order": (ASK, "", [("plan", {"budget": 2.5} | TRIP[1] | {"budget": 2.5})]),
     "required": (replace(ASK, tool_choice="required"), "", [WEEK]),
     "named": (replace(ASK, tool_choice=WEATHER), "", [KYIV]),
     "a call where JSON is wanted": (AS_JSON, "", [KYIV]),
@@ -157,6 +160,11 @@ def parsed(deltas):
     ]
 
 
+def assert_valid(calls, tools):
+    for name, arguments in calls:
+        jsonschema.validate(arguments, next(tool.parameters for tool in tools if tool.name == name))
+
+
 def test_passes_the_probe(model):
     assert probe(model) == ["chat", "streaming", "tools", "json_object", "json_schema"]
 
@@ -179,12 +187,40 @@ def test_never_returns_what_the_grammar_forbids(model, case):
         deltas = force_reply(model, request, text)
     except UnusableOutput:  # every token that the model wanted was masked
         return
-    assert deltas[-1].finish_reason == "length" or parsed(deltas) != (prose, calls)
+    if deltas[-1].finish_reason != "length":
+        assert parsed(deltas) != (prose, calls)
+        assert_valid(parsed(deltas)[1], request.callable_tools)
 
 
 def test_reads_a_call_as_the_model_writes_it(model):
     text = model.written_example or write(model, "", [KYIV])
     assert parsed(force_reply(model, ASK, text)) == ("", [KYIV])
+
+
+@pytest.mark.parametrize("call", [TRIP, ("plan", TRIP[1] | {"note": None, "insured": False})])
+def test_reads_a_call_as_the_template_writes_it(model, call):
+    messages = (
+        *ASK.messages,
+        Message("assistant", tool_calls=(ToolCall(mistral.CALL_ID, *call),)),
+        Message("tool", "ok"),
+    )
+    history = model.prompt(replace(ASK, messages=messages)).text.replace(BREAK, "")
+    tool_format = model.tool_format
+    start = history.rindex(tool_format.opener + tool_format.lead + tool_format.head_for("plan"))
+    end = history.index(tool_format.tail + tool_format.closer, history.index("1.5", start) + 4)
+    assert parsed(force_reply(model, ASK, history[start:end] + tool_format.tail + tool_format.closer)) == (
+        "",
+        [call],
+    )
+
+
+def test_a_call_that_is_cut_short_leaves_no_markup(model):
+    request = replace(ASK, tool_choice="required", sampling=Sampling(temperature=0))
+    for limit in range(1, 6):
+        choice = Choice.alone(request, model, limit)
+        while not choice.finish_reason:
+            choice.advance(np.zeros(model.vocabulary.size, np.float32))
+        assert choice.take_delta().content == ""
 
 
 def test_arguments_arrive_in_pieces(model):
@@ -204,8 +240,7 @@ def test_a_model_that_babbles_still_makes_valid_calls(model, seed):
         choice.advance(random.random(model.vocabulary.size, np.float32))
     _, calls = parsed([choice.take_delta()])
     assert choice.finish_reason == "tool_calls" and calls
-    for name, arguments in calls:
-        jsonschema.validate(arguments, next(tool.parameters for tool in tools if tool.name == name))
+    assert_valid(calls, tools)
 
 
 def test_tool_choice_none_shows_no_tools_and_bans_their_markup(model):
@@ -231,6 +266,7 @@ def test_renders_every_part_of_an_untidy_conversation(model):
         Message("assistant", tool_calls=calls),
         Message("tool", "SUNNY", tool_call_id=calls[0].id),
         Message("tool", "RAINY", tool_call_id="2"),
+        Message("user", "WAIT"),
         Message("assistant", "MIXED"),
         Message("system", "REMINDER"),
         Message("user", "THANKS"),
@@ -261,11 +297,3 @@ def test_markup_in_any_part_of_a_request_stays_text(model):
         return [token for token in tokens if token in special.values()]
 
     assert special_tokens(markup) == special_tokens("words")
-
-
-def test_only_a_strict_tool_is_refused_for_a_keyword_that_cannot_be_enforced(model):
-    tool = Tool("tag", "", schema(tags={"type": "array", "items": {"type": "string"}, "uniqueItems": True}))
-    call = ("tag", {"tags": ["a"]})
-    assert parsed(force_reply(model, replace(ASK, tools=(tool,)), write(model, "", [call]))) == ("", [call])
-    with pytest.raises(InvalidInput, match="uniqueItems"):
-        force_reply(model, replace(ASK, tools=(replace(tool, strict=True),)), "")

@@ -126,7 +126,7 @@ def test_a_seed_gives_the_same_reply_whatever_ran_before(clients, seed):
     complete(clients, "Something else.")
     again = complete(clients, long_prompt, **request)
     assert again["choices"] == first["choices"]
-    assert again["usage"]["prompt_tokens_details"]["cached_tokens"] == 256
+    assert again["usage"]["prompt_tokens_details"]["cached_tokens"] >= 320
 
 
 def test_without_a_seed_replies_differ(clients):
@@ -292,6 +292,41 @@ def test_a_schema_that_cannot_be_enforced_is_refused_before_any_token(clients, s
     request = body(stream=True, response_format={"type": "json_schema", "json_schema": {"schema": schema}})
     assert clients.refusal(PATH, json=request).startswith("response_format")
     assert "Paris" in text(clients)
+
+
+def test_a_huge_schema_is_served_or_refused_and_the_server_lives(clients):
+    def chained(length):
+        links = {f"d{n}": {"properties": {"a": {"$ref": f"#/$defs/d{n + 1}"}}} for n in range(length)}
+        return {"$ref": "#/$defs/d0", "$defs": links | {f"d{length}": {}}}
+
+    def status(schema):
+        request = body(
+            response_format={"type": "json_schema", "json_schema": {"schema": schema}}, max_tokens=3
+        )
+        return clients.http.post(PATH, json=request).status_code
+
+    aliases = {f"d{n}": {"$ref": f"#/$defs/d{n + 1}"} for n in range(9900)} | {"d9900": {}}
+    assert status({"$ref": "#/$defs/d0", "$defs": aliases}) in (200, 400)
+    assert status(chained(3300)) in (200, 400)
+    assert status(chained(3400)) == 400
+    assert status({"type": "object", "properties": {f"k{n}": {} for n in range(600)}}) == 200
+    assert status({"type": "array", "minItems": 100_000}) in (200, 400)
+
+
+def test_forced_tokens_do_not_count_as_cached_prompt(clients):
+    schema = {"type": "json_schema", "json_schema": {"schema": WEATHER["function"]["parameters"]}}
+    for _ in range(2):
+        usage = complete(clients, response_format=schema, max_tokens=9.0)["usage"]
+    assert usage["prompt_tokens_details"]["cached_tokens"] == usage["prompt_tokens"]
+
+
+def test_allowed_tools_narrow_the_choice(clients):
+    choice = {"type": "allowed_tools", "allowed_tools": {"mode": "required", "tools": [CLOCK]}}
+    reply = complete(clients, "Weather in Rome?", tools=[WEATHER, CLOCK], tool_choice=choice, max_tokens=60)
+    assert reply["choices"][0]["message"]["tool_calls"][0]["function"] == {
+        "name": "get_time",
+        "arguments": "{}",
+    }
 
 
 def test_requests_that_overfill_the_cache_all_run_to_their_end():

@@ -33,7 +33,7 @@ def quintet(*flags: str, **services: Callable[[], Mapping[str, Path]]) -> Conten
             lines.append(f'[chat."{DEFAULT_ADDRESS}"]' if kind == "chat" else f"[{kind}]")
             settings = services[kind]() if kind in services else {"enabled": False}
             lines += [f"{key} = {json.dumps(value, default=str)}" for key, value in settings.items()]
-        config = _write("quintet.toml", *lines)
+        config = _write(f"quintet-{'-'.join(services) or 'all'}.toml", *lines)
         command = (Path(sys.executable).with_name("quintet"), "serve", *flags, "--config", config)
         options = ("--port", port, "--key-concurrency", KEY_CONCURRENCY)
         return Launch((*command, *options), "/readyz", {KEY_VARIABLE: KEY})

@@ -1,4 +1,4 @@
-"""The small backend. Tesseract only reads lines: its own page analysis loses isolated words and prices."""
+"""The small backend. Tesseract only reads lines: on receipts, its own page analysis finds fewer words."""
 
 import os
 from collections.abc import Sequence

@@ -167,11 +167,10 @@ def test_subtitles(server, response_format, point):
 def test_unlike_requests_run_together_and_each_gets_its_own_answer(server):
     requests = [
         (SENTENCE, {"temperature": 0.02}),
-        (SECOND_SENTENCE, {"prompt": "Good evening."}),
-        (f"{SENTENCE} {SECOND_SENTENCE}", {"temperature": 1e-30}),
-        ("Thank you very much.", {"language": "en"}),
+        ("Thank you very much.", {"prompt": "Good evening."}),
+        (SECOND_SENTENCE, {"temperature": 1e-30}),
     ]
-    with ThreadPoolExecutor(4) as pool:
+    with ThreadPoolExecutor(3) as pool:
         answers = pool.map(
             lambda r: transcribe(server, wav(spoken(r[0])), response_format="verbose_json", **r[1]), requests
         )

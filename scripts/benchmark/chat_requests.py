@@ -28,6 +28,12 @@ SCENE: Json = {
     "additionalProperties": False,
 }
 SCENE["required"] = list(SCENE["properties"])
+REPEAT = "Repeat this text exactly:\n{}"
+EXAMPLES = (  # so small a model has to be shown what is wanted
+    "The train was late. Two cooks share a stove. A kite is stuck in a tree. Nobody minded the snow.",
+    "A girl paints a fence. The shop is shut. Three geese cross a road. An old clock hangs over a door.",
+    "Rain fills a bucket. A farmer mends his gate. The choir sings at noon. Five boats lie on the sand.",
+)
 TOOL = {"name": "file_photo", "description": "File a photo in the archive.", "parameters": SCENE}
 
 
@@ -68,10 +74,9 @@ def quotation(inputs: Inputs) -> Request:
         expect(sum(map(words(passage).__contains__, written)) > 0.8 * len(written), "did not quote the text")
         return _tokens(answer)
 
-    # So small a model needs to be shown what is wanted.
-    example, passage = "The train was late. Nobody minded. It had begun to snow.", inputs.news(5)
-    turns = [f"Repeat this text exactly:\n{example}", example, f"Repeat this text exactly:\n{passage}"]
-    return _chat([SYSTEM, *turns], 200, judge)
+    passage = inputs.news(5)
+    shown = [turn for example in EXAMPLES for turn in (REPEAT.format(example), example)]
+    return _chat([SYSTEM, *shown, REPEAT.format(passage)], 200, judge)
 
 
 def prose(inputs: Inputs, tokens: int = 80, **sampling: float) -> Request:
@@ -92,7 +97,7 @@ def long_prompt(inputs: Inputs, warming: bool) -> Request:
 
 
 def _chat(turns: list[str], tokens: int, judge: Callable[[Any], float], **options: object) -> Request:
-    roles = ["system", "user", "assistant", "user"]
+    roles = ["system", *["user", "assistant"] * len(turns)]
     messages = [{"role": role, "content": turn} for role, turn in zip(roles, turns, strict=False)]
     fields = {"model": DEFAULT_ADDRESS, "messages": messages, "max_tokens": tokens, "temperature": 0}
     return Request("/v1/chat/completions", fields | options, judge)

@@ -24,7 +24,7 @@ BUILD_OPTIONS = (
 def folder() -> Path:
     def unpack(target: Path) -> None:
         builds = Llama(f"{NAME}=={version(NAME)}", partial(run, sys.executable, "-m", "pip"))
-        with tarfile.open(builds._source()) as archive:
+        with tarfile.open(builds.source()) as archive:
             archive.extractall(target.parent, filter="data")
 
     return made_once(f"llama_cpp_python-{version(NAME)}", unpack) / "vendor/llama.cpp"

@@ -5,6 +5,7 @@ model's own logits, and the draft only saves steps for as long as it agrees, so 
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,30 +14,36 @@ MOST_TOKENS = 32  # in a step with drafts
 WORTHWHILE = 1.05  # the least speed-up to draft for, since the estimates are rough
 
 
+class Guess(NamedTuple):
+    tokens: list[int]
+    confidence: float
+    """The chance that a token is right if those before it are."""
+
+
 class Lookup:
     """Follows one sequence. It scores every guess, drafted or not, so it learns at no cost."""
 
     def __init__(self) -> None:
-        self.confidence = 0.5
-        """The chance that the next guess is right."""
+        self._confidence = 0.5
         self._text = ""  # one character a token, so that searching is str.rfind
         self._source: int | None = None
 
-    def guess(self, tokens: list[int]) -> list[int]:
+    def guess(self, tokens: list[int]) -> Guess:
         new = tokens[len(self._text) :]
         self._text += "".join(map(chr, new))
         for token in new:
             if self._source is None:
                 break
             if token == tokens[self._source]:
-                self.confidence += 0.2 * (0.99 - self.confidence)
+                self._confidence += 0.2 * (0.99 - self._confidence)
                 self._source += 1
             else:
-                self.confidence *= 0.65
+                self._confidence *= 0.65
                 self._source = None
         if self._source is None and (start := self._text.rfind(self._text[-MATCH:], 0, -1)) >= 0:
             self._source = start + MATCH
-        return [] if self._source is None else tokens[self._source : self._source + MOST_TOKENS]
+        following = [] if self._source is None else tokens[self._source : self._source + MOST_TOKENS]
+        return Guess(following, self._confidence)
 
 
 class StepCosts:
@@ -52,22 +59,21 @@ class StepCosts:
             known = self._seconds.get(tokens, seconds)
             self._seconds[tokens] = known + 0.25 * (min(seconds, 2 * known) - known)
 
-    def draft_lengths(self, tokens: int, guesses: Sequence[tuple[float, int]]) -> list[int]:
-        """How much of each (confidence, length) guess makes a step of `tokens` fastest per token."""
-        chances = [
-            (confidence**depth, index)
-            for index, (confidence, length) in enumerate(guesses)
-            for depth in range(1, length + 1)
+    def worth_drafting(self, guesses: Sequence[Guess], step: int) -> list[list[int]]:
+        """As much of each guess as makes a step of `step` tokens yield the most tokens a second."""
+        offers = [
+            (guess.confidence**depth, index, token)
+            for index, guess in enumerate(guesses)
+            for depth, token in enumerate(guess.tokens, 1)
         ]
-        chances = sorted(chances, reverse=True)[: max(0, MOST_TOKENS - tokens)]
-        lengths = [0] * len(guesses)
-        if not chances or not self._seconds:
-            return lengths
-        # Past the largest size measured the estimate is flat, which gets larger ones tried.
-        sizes, seconds = zip(*sorted(self._seconds.items()), strict=True)
-        costs = np.interp(np.arange(tokens, tokens + len(chances) + 1), sizes, seconds)
-        rates = np.cumsum([len(guesses), *(chance for chance, _ in chances)]) / costs
-        rates[0] *= WORTHWHILE
-        for _, index in chances[: rates.argmax()]:
-            lengths[index] += 1
-        return lengths
+        offers = sorted(offers, key=lambda offer: -offer[0])[: MOST_TOKENS - step]
+        drafts: list[list[int]] = [[] for _ in guesses]
+        if offers and self._seconds:
+            # Past the largest size measured the estimate is flat, which gets larger ones tried.
+            sizes, seconds = zip(*sorted(self._seconds.items()), strict=True)
+            costs = np.interp(np.arange(step, step + len(offers) + 1), sizes, seconds)
+            rates = np.cumsum([len(guesses), *(chance for chance, *_ in offers)]) / costs
+            rates[0] *= WORTHWHILE
+            for _, index, token in offers[: rates.argmax()]:
+                drafts[index].append(token)
+        return drafts

@@ -8,7 +8,8 @@ from engines.chat.dialect import Dialect
 from engines.chat.grammar import reply_constraint
 from engines.chat.model import Logits
 from engines.chat.sampling import with_defaults
-from engines.chat.scheduler import Scheduler, Sequence
+from engines.chat.scheduler import Scheduler
+from engines.chat.sequence import Sequence
 from engines.chat.types import ChatEvent, ChatRequest, Usage
 from engines.engine import Engine, Job
 from engines.errors import InvalidInput, MissingCapability, explain

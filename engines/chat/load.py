@@ -6,8 +6,9 @@ from engines.chat.dialect import Dialect
 from engines.chat.engine import ChatEngine
 from engines.chat.files import fetch_gguf, weight_bytes
 from engines.chat.fit import Fit, Shape, fit
+from engines.chat.pace import Pace
 from engines.chat.sampling import recommended_sampling
-from engines.chat.scheduler import Pace, Scheduler
+from engines.chat.scheduler import Scheduler
 from engines.errors import LoadError
 from engines.loading import Plan
 from engines.settings import ChatSettings

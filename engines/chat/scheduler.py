@@ -3,51 +3,14 @@
 import time
 from collections.abc import Callable, Iterator
 from collections.abc import Sequence as Ordered
-from dataclasses import dataclass, field
 from itertools import islice
 
-from engines.chat import drafts
-from engines.chat.cache import PrefixCache, Slot, common_length
+from engines.chat.admission import Admission
+from engines.chat.cache import PrefixCache, common_length
+from engines.chat.drafts import MOST_TOKENS, Guess, StepCosts
 from engines.chat.model import Feed, Logits, Model
-
-HEADROOM = 32  # cells kept free per running sequence when another is let in, lest it be paused at once
-SHORT_FEED = 48  # a sampled token with those that a grammar forces after it, or a short prompt
-WORTH_WAITING_FOR = 16  # tokens of a prompt that another sequence is about to compute
-
-
-@dataclass(eq=False)
-class Sequence:
-    owner: str
-    tokens: list[int]
-    """The prompt, then the reply so far."""
-    history: int = 0
-    """Length of the prompt's finished turns, with which the conversation's next prompt will start."""
-    reproducible: bool = False
-    slot: Slot | None = None
-    """None while it waits, and while it is paused."""
-    cached: int | None = None
-    """Prompt tokens that were found in the cache."""
-    lookup: drafts.Lookup = field(default_factory=drafts.Lookup)
-
-    @property
-    def fed(self) -> int:
-        return len(self.slot.tokens) if self.slot else 0
-
-    @property
-    def unfed(self) -> int:
-        return len(self.tokens) - self.fed
-
-
-@dataclass(frozen=True)
-class Pace:
-    """Tokens of prompt in one step."""
-
-    alone: int
-    beside_replies: int
-    """Fewer, because each running reply waits for the step. Also the unit of a reproducible prefix."""
-
-    def largest_batch(self, width: int) -> int:
-        return max(self.alone, self.beside_replies + width * SHORT_FEED)
+from engines.chat.pace import Pace, Plan
+from engines.chat.sequence import Sequence
 
 
 class Scheduler:
@@ -59,18 +22,19 @@ class Scheduler:
         self.cache = PrefixCache(model)
         self.context = model.cells
         self._model = model
-        self._width = width
+        self._admission = Admission(self.cache, model, width, pace.beside_replies)
         self._pace = pace
         self._clock = clock
-        self._shortest_first = False
-        self._costs = drafts.StepCosts()
+        self._steps = 0
+        self._costs = StepCosts()
 
     def step(self, sequences: Ordered[Sequence]) -> Iterator[tuple[Sequence, Logits]]:
         """Advance `sequences`, given oldest first, and yield each that is ready for its next token.
 
         The caller extends or releases it. If the new tokens were drafted, it is yielded again.
         """
-        self._admit(sequences)
+        self._admission.admit(sequences)
+        self._steps += 1
         plan = self._choose(sequences)
         feeds = [self._feed(*entry, draft) for entry, draft in zip(plan, self._drafts(plan), strict=True)]
         try:
@@ -94,94 +58,25 @@ class Scheduler:
         sequence = Sequence("", tokens)
         for _ in self.step([sequence]):
             self._start_over([sequence])
-        self._costs = drafts.StepCosts()  # a first step is far slower than the rest
+        self._costs = StepCosts()  # a first step is far slower than the rest
 
-    def _admit(self, sequences: Ordered[Sequence]) -> None:
-        running = [sequence for sequence in sequences if sequence.slot]
-        for sequence in sequences:
-            if sequence.slot:
-                continue
-            live = len(self.cache.live_slots)
-            if live == self._width:
-                return
-            if sequence.reproducible and not live:
-                sequence.slot = self.cache.claim_alone(
-                    sequence.owner, sequence.tokens, self._pace.beside_replies
-                )
-            else:
-                source, length = self.cache.longest_match(sequence.owner, sequence.tokens)
-                if any(
-                    self._will_compute(other, sequence) >= length + WORTH_WAITING_FOR for other in running
-                ):
-                    continue
-                promised = sum(other.unfed + HEADROOM for other in running) + len(sequence.tokens) - length
-                if self.cache.live_cells_with(source, length) + promised > self.context:
-                    return  # and nobody younger may pass it, or a long prompt would starve
-                sequence.slot = self.cache.claim(sequence.owner, source, length)
-            sequence.slot.history = sequence.history
-            if sequence.cached is None:
-                sequence.cached = sequence.fed
-            running.append(sequence)
-
-    def _will_compute(self, running: Sequence, waiting: Sequence) -> int:
-        """How much of `waiting` could be copied from `running` once that has got further."""
-        if running.owner != waiting.owner or running.unfed == 1:
-            return 0
-        shared = min(common_length(running.tokens, waiting.tokens), len(waiting.tokens) - 1)
-        if self._model.rewinds:
-            return shared if running.fed < shared else 0
-        return running.history if running.fed <= running.history <= shared else 0
-
-    def _choose(self, sequences: Ordered[Sequence]) -> list[tuple[Sequence, int]]:
+    def _choose(self, sequences: Ordered[Sequence]) -> Plan:
         """How many tokens each feeds. To make room, evict cached prefixes, then pause the youngest."""
         running = [sequence for sequence in sequences if sequence.slot]
         while True:
-            plan = self._share_out(running)
+            plan = self._pace.share_out(running, self._model.rewinds, shortest_first=self._steps % 2 == 1)
             if self.cache.used_cells + sum(count for _, count in plan) <= self.context:
                 return plan
             if not self.cache.evict_oldest():
                 self.release(running.pop())
 
-    def _share_out(self, running: list[Sequence]) -> list[tuple[Sequence, int]]:
-        """Replies and short prompts are fed whole. Longer prompts share a budget.
-
-        The oldest and the shortest have it in turn, so that neither kind can hold the other up for long.
-        """
-        gently = any(sequence.unfed <= SHORT_FEED or sequence.reproducible for sequence in running)
-        budget = self._pace.beside_replies if gently else self._pace.alone
-        self._shortest_first = not self._shortest_first and len(running) > 1
-        plan = []
-        for sequence in sorted(running, key=lambda each: each.unfed) if self._shortest_first else running:
-            count = sequence.unfed
-            if count > SHORT_FEED:
-                count = min(count, budget)
-                budget -= count
-            if not self._model.rewinds and sequence.fed < sequence.history:
-                count = min(count, sequence.history - sequence.fed)
-            if count:
-                plan.append((sequence, count))
-        return plan
-
-    def _drafts(self, plan: list[tuple[Sequence, int]]) -> list[list[int]]:
+    def _drafts(self, plan: Plan) -> list[list[int]]:
         size = sum(count for _, count in plan)
         room = self.context - self.cache.used_cells - size
-        if not self._model.rewinds or room < drafts.MOST_TOKENS or size >= drafts.MOST_TOKENS:
+        if not self._model.rewinds or room < MOST_TOKENS or size >= MOST_TOKENS:
             return [[]] * len(plan)
-        # Drafts follow the clock, and change the rounding, so a reply that must be repeatable has none.
-        guesses = [
-            sequence.lookup.guess(sequence.tokens)
-            if count == sequence.unfed and not sequence.reproducible
-            else []
-            for sequence, count in plan
-        ]
-        offers = [
-            (sequence.lookup.confidence, len(guess))
-            for (sequence, _), guess in zip(plan, guesses, strict=True)
-        ]
-        return [
-            guess[:length]
-            for guess, length in zip(guesses, self._costs.draft_lengths(size, offers), strict=True)
-        ]
+        guesses = [sequence.guess() if count == sequence.unfed else Guess([], 0) for sequence, count in plan]
+        return self._costs.worth_drafting(guesses, size)
 
     def _feed(self, sequence: Sequence, count: int, draft: list[int]) -> Feed:
         assert sequence.slot
@@ -207,7 +102,7 @@ class Scheduler:
         if accepted < len(draft):
             self.cache.truncate(slot, known + accepted)
 
-    def _record(self, plan: list[tuple[Sequence, int]], feeds: list[Feed]) -> None:
+    def _record(self, plan: Plan, feeds: list[Feed]) -> None:
         for (sequence, count), feed in zip(plan, feeds, strict=True):
             slot = sequence.slot
             assert slot

@@ -8,7 +8,7 @@ from llguidance import LLMatcher, regex_to_lark
 from engines.chat.formats import BARE_PATTERNS
 from engines.chat.lark import ANY_TEXT, Lark, either, quoted
 from engines.chat.scanner import Reading, Scanner, Sink
-from engines.chat.tools.parameters import Parameters
+from engines.chat.tools.parameters import ACROSS_ARGUMENTS, Parameters
 from engines.chat.types import Json
 
 CLOSE = "</parameter>"
@@ -16,20 +16,15 @@ CLOSING_LINE = f"\n{CLOSE}"
 PYTHON_WORDS = {"True": True, "False": False, "None": None}  # how Qwen3.5's template writes them
 TYPES = {"null": (type(None),), "boolean": (bool,), "integer": (int,), "number": (int, float)}
 STRING_RULES = {"minLength", "maxLength", "pattern", "format"}
-OTHER_RULES = {
-    "$ref",
-    "allOf",
-    "anyOf",
-    "oneOf",
-    "not",
-    "if",
-    "enum",
-    "const",
-    "multipleOf",
-    "minimum",
-    "maximum",
+NUMBER_RULES = {"multipleOf", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"}
+OTHER_RULES = NUMBER_RULES | ACROSS_ARGUMENTS | {"properties", "required", "items"}
+INTEGER = "-?(0|[1-9][0-9]*)"
+BARE_SCALARS = {
+    bool: '"true" | "false"',
+    type(None): '"null"',
+    int: f"/{INTEGER}/",
+    float: rf"/{INTEGER}\.[0-9]+/",
 }
-OTHER_RULES |= {"exclusiveMinimum", "exclusiveMaximum", "properties", "required", "items"}
 
 
 class Value:
@@ -57,10 +52,7 @@ class Value:
         words = [quoted(word) for word, value in PYTHON_WORDS.items() if type(value) in self._types]
         if not self._bare:
             return f"{either(lark.json(self._standalone), *words)} {quoted(CLOSING_LINE)}"
-        words += [word.lower().replace("none", "null") for word in words]
-        words += ["/-?(0|[1-9][0-9]*)/"] * (int in self._types) + [r"/-?(0|[1-9][0-9]*)\.[0-9]+/"] * (
-            float in self._types
-        )
+        words += [terminal for kind, terminal in BARE_SCALARS.items() if kind in self._types]
         text = f"({either(*self._bare, *words)} & ~({ANY_TEXT} {quoted(CLOSE)} {ANY_TEXT}))"
         return lark.through(CLOSING_LINE, text)
 

@@ -7,7 +7,9 @@ from llama_cpp import Llama
 from engines.chat import llama
 from engines.chat.dialect import Dialect
 from engines.chat.files import fetch_gguf
-from engines.chat.scheduler import Pace, Scheduler, Sequence
+from engines.chat.pace import Pace
+from engines.chat.scheduler import Scheduler
+from engines.chat.sequence import Sequence
 from engines.chat.types import ChatRequest, Message
 from tests.engines.chat.tiny_models import model_file, template
 from tests.support import config_with, store

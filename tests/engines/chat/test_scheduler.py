@@ -7,7 +7,9 @@ from contextlib import suppress
 
 import pytest
 
-from engines.chat.scheduler import Pace, Scheduler, Sequence
+from engines.chat.pace import Pace
+from engines.chat.scheduler import Scheduler
+from engines.chat.sequence import Sequence
 
 PACE = Pace(alone=64, beside_replies=16)
 

@@ -13,7 +13,7 @@ from engines.speech.decoding import Question
 from engines.speech.languages import UNSPACED, whisper_language
 from engines.speech.types import Segment, SpeechRequest, Transcript
 from engines.speech.whisper import Encoded, Reading, Search, Task, Whisper
-from engines.speech.windows import Cutter, Window
+from engines.speech.windows import WINDOW_SECONDS, Cutter, Window
 
 COLDEST = 0.01  # a lower temperature counts as none: dividing by it would overflow float16
 LONGEST_WORD_SECONDS = 1.5
@@ -107,9 +107,13 @@ class SpeechEngine(Engine[SpeechRequest, Work, Transcript]):
         work.language = work.language or decoding.spoken_language(self._whisper, window, encoded)
         task = Task(work.language, work.request.translate)
         prompt = self._whisper.prompt(task, work.context)
-        temperature = work.request.temperature
-        search = Search(temperature=temperature) if temperature >= COLDEST else self._first_search
-        return Question(window, encoded, task, prompt, search, work.request.timed)
+        return Question(window, encoded, task, prompt, self._search(work), work.request.timed)
+
+    def _search(self, work: Work) -> Search:
+        if work.request.temperature >= COLDEST:
+            return Search(temperature=work.request.temperature)
+        # A window out of a longer recording lacks the text before it, and greedy then errs with confidence.
+        return decoding.BEAM if work.seconds > WINDOW_SECONDS else self._first_search
 
     def _passage(self, question: Question, reading: Reading) -> Passage:
         """Whisper may loop, pass over a sentence or stop early. Alignment shows what it has really read."""

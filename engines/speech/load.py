@@ -23,7 +23,7 @@ def fetch(settings: ServiceSettings, store: Store) -> Path:
     source = store.find(settings.model)
     files = source.matching("*config.json", "tokenizer.json", "vocab*", "merges.txt", "*tokens*.json")
     if "model.bin" not in source.files:
-        return store.convert(source, [*source.weights(), *files], "engines.speech.convert:convert")
+        return store.convert(source, [*source.weights(), *files], "engines.speech.convert:convert", edition=2)
     if "tokenizer.json" not in files:  # faster-whisper would quietly download another model's
         raise LoadError(f"{source.name} has no tokenizer.json; convert it with --copy_files tokenizer.json")
     return store.fetch(source, ["model.bin", *files])

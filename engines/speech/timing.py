@@ -12,7 +12,8 @@ from engines.speech.windows import FRAME_SECONDS, PAUSE, Window, frames_in
 
 SENTENCE_ENDS = tuple(".!?…。！？؟।")
 CLAUSE_ENDS = tuple(",;:–—，、；：،")
-CLOSING_MARKS = "\"'»”’)」"
+OPENING_MARKS = tuple("«“‘„(（「『《¿¡")
+CLOSING_MARKS = "\"'»”’)）」』》"
 LONG_PAUSE = 1.0
 # What a subtitle of two lines holds.
 SEGMENT_SECONDS = 7
@@ -36,7 +37,8 @@ def placed_words(pieces: Sequence[Word], window: Window, language: str) -> list[
     words: list[Word] = []
     for piece in pieces:
         spoken = _is_spoken(piece)
-        if not words or (spoken and (piece.text.startswith(" ") or language in UNSPACED)):
+        apart = piece.text.startswith(" ") or language in UNSPACED
+        if not words or (apart and _is_spoken(words[-1]) and (spoken or piece.text.strip() in OPENING_MARKS)):
             words.append(piece)
         else:  # punctuation, or what follows a hyphen or an apostrophe
             word = words.pop()

@@ -14,12 +14,14 @@ from faster_whisper.tokenizer import Tokenizer
 from faster_whisper.transcribe import get_compression_ratio, get_ctranslate2_storage, get_suppressed_tokens
 from numpy.typing import NDArray
 
+from engines.graph import Graph, fastest_precision
 from engines.settings import Device
 from engines.speech.types import Scores, Word
 
 Encoded = NDArray[np.floating]
 """The encoder's output for one window. It is kept in main memory, where batches can be regrouped."""
 
+ENCODER_GRAPH = "encoder.xml"
 PRECISION = {"cpu": "int8", "cuda": "float16"}
 MAX_TOKENS_PER_SECOND = 50  # scripts such as Burmese take three tokens a letter
 
@@ -57,6 +59,10 @@ class Whisper:
     def __init__(self, folder: Path, device: Device, threads: int) -> None:
         self._parts = WhisperModel(str(folder), device, compute_type=PRECISION[device], cpu_threads=threads)
         self._model = self._parts.model
+        # In bf16 the encoder is both faster and more exact than CTranslate2's in int8.
+        graph = folder / ENCODER_GRAPH
+        compiled = device == "cpu" and graph.exists() and fastest_precision() == "bf16"
+        self._encoder = Graph(graph, threads, "bf16") if compiled else None
         self._features = FeatureExtractor(self._model.n_mels)
         self._text = self._tokenizer(Task("en"))
         self._suppressed = get_suppressed_tokens(self._text, [-1])
@@ -76,6 +82,8 @@ class Whisper:
 
     def encode(self, sounds: Sequence[NDArray[np.float32]]) -> list[Encoded]:
         features = np.stack([self._spectrogram(sound) for sound in sounds])
+        if self._encoder:
+            return [self._encoder(window[None])[0][0] for window in features]
         return list(np.array(self._model.encode(get_ctranslate2_storage(features), to_cpu=True)))
 
     def guess_languages(self, encoded: Encoded) -> list[tuple[str, float]]:

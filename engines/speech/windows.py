@@ -17,7 +17,8 @@ def frames_in(seconds: float) -> int:
     return int(seconds / FRAME_SECONDS)
 
 
-WINDOW = frames_in(30)
+WINDOW_SECONDS = 30
+WINDOW = frames_in(WINDOW_SECONDS)
 DIVISIBLE = frames_in(8)
 STRETCH = frames_in(60)  # listened to at a time
 CONTEXT = frames_in(3)  # heard on each side of a stretch, since the detector needs a run-up

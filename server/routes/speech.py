@@ -10,6 +10,7 @@ from starlette.responses import PlainTextResponse, Response
 
 from engines.errors import InvalidInput
 from engines.service import Service
+from engines.speech.languages import NAMES
 from engines.speech.types import Segment, SpeechRequest, Transcript
 from server.routes import subtitles
 from server.routes.forms import is_form, read_form
@@ -67,7 +68,7 @@ async def transcribe(speech: Speech, request: Request) -> Response:
 async def translate(speech: Speech, request: Request) -> Response:
     body = (await _read(request)).model_copy(update={"translate": True})
     transcript = await speech.run(_speech_request(body))
-    return _response(body, transcript, "english")  # OpenAI's fixed value: the language of the text
+    return _response(body, transcript, "en")  # as OpenAI does: the language of the text
 
 
 async def _read(request: Request) -> FormBody | JsonBody:
@@ -104,6 +105,7 @@ def _response(options: Options, transcript: Transcript, language: str | None) ->
         "duration": round(transcript.seconds, 3),
     }
     if options.response_format == "verbose_json":
+        answer["language"] = NAMES[language] if language else ""  # OpenAI's format has the name
         answer["task"] = "translate" if options.translate else "transcribe"
         answer["segments"] = [_segment(*numbered) for numbered in enumerate(transcript.segments)]
         if "word" in options.timestamp_granularities:

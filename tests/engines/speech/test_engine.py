@@ -88,7 +88,14 @@ def test_a_short_job_shares_a_batch_with_a_long_one_and_ends_first(loop):
     engine, jobs = start(loop, whisper, sentences(60), spoken())
     engine.step(jobs)
     assert [job.done for job in jobs] == [False, True]
-    assert (whisper.encoded, whisper.searches) == ([3], [(GREEDY, 3)])
+    assert whisper.encoded == [3]
+
+
+@pytest.mark.parametrize(("count", "searches"), [(7, [(GREEDY, 1)]), (10, [(BEAM, 2)])])
+def test_a_recording_of_several_windows_gets_beam_search_in_one_batch(loop, count, searches):
+    whisper = ScriptedWhisper(lambda call: "text")
+    transcribe(loop, whisper, sentences(count))
+    assert whisper.searches == searches
 
 
 def test_a_step_that_raises_loses_nothing(loop):
@@ -121,7 +128,7 @@ def test_a_worse_beam_does_not_replace_the_greedy_reading(loop, bad):
 @pytest.mark.parametrize("bad", [LOOP, "hasty", "..."])
 def test_a_window_that_fails_is_heard_in_halves_and_in_order(loop, bad):
     answers = iter([bad, "one", "two", "three"])
-    whisper = ScriptedWhisper(lambda call: next(answers))
+    whisper = ScriptedWhisper(lambda call: next(answers) if call.search == BEAM else bad)
     assert transcribe(loop, whisper, sentences(10)).text == "two three one"
 
 

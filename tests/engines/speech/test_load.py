@@ -6,15 +6,24 @@ import shutil
 import numpy as np
 import pytest
 import torch
-from transformers import AutoTokenizer, GenerationConfig, WhisperConfig, WhisperForConditionalGeneration
+from transformers import (
+    AutoTokenizer,
+    GenerationConfig,
+    WhisperConfig,
+    WhisperFeatureExtractor,
+    WhisperForConditionalGeneration,
+    WhisperModel,
+)
 
 from engines.errors import LoadError, MissingCapability
+from engines.graph import fastest_precision
 from engines.loading import Plan
 from engines.settings import ServiceSettings
 from engines.speech.convert import convert
 from engines.speech.load import count_layers, fetch, load
 from engines.speech.types import SpeechRequest
 from engines.speech.whisper import Search, Task, Whisper
+from tests.engines.speech.voices import spoken
 from tests.support import config_with, store
 
 
@@ -56,6 +65,24 @@ def start(folder):
 def test_layers_are_counted(base, turbo):
     assert count_layers(base / "model.bin") == {"encoder": 6, "decoder": 6}
     assert count_layers(turbo / "model.bin") == {"encoder": 3, "decoder": 1}
+
+
+@pytest.mark.skipif(fastest_precision() != "bf16", reason="this CPU has no bf16")
+def test_the_compiled_encoder_agrees_with_transformers(base):
+    checkpoint = store().fetch(store().find(config_with(speech={}).speech.model), ["config.json"])
+    features = WhisperFeatureExtractor()(spoken(), sampling_rate=16_000, return_tensors="pt").input_features
+    with torch.no_grad():
+        [expected] = WhisperModel.from_pretrained(checkpoint).encoder(features).last_hidden_state.numpy()
+    [encoded] = Whisper(base, "cpu", 1).encode([spoken()])
+    error = np.linalg.norm(encoded - expected) / np.linalg.norm(expected)
+    assert error < 0.05  # CTranslate2's int8 encoder is further off than this
+
+
+def test_without_a_graph_ctranslate2_encodes(whisper, turbo, tmp_path):
+    shutil.copytree(turbo, tmp_path, dirs_exist_ok=True, ignore=shutil.ignore_patterns("encoder.*"))
+    sounds = [spoken(), spoken()[::-1]]
+    expected = np.stack(whisper.encode(sounds))
+    assert np.stack(Whisper(tmp_path, "cpu", 1).encode(sounds)) == pytest.approx(expected, abs=0.1)
 
 
 def test_a_converted_model_loads_as_it_is(turbo):

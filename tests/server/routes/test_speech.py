@@ -96,7 +96,7 @@ def test_silence_in_other_formats(server, response_format, expected):
 def test_the_language_is_detected_from_the_speech_after_a_long_silence(server):
     speech = decode_audio(str(shared_file("data/speech/uk/asterisk-vm-nobox.wav")))
     answer = transcribe(server, wav(np.r_[silence(35), speech]), response_format="verbose_json")
-    assert answer.language == "uk"
+    assert answer.language == "ukrainian"
     assert "не можете відповісти" in answer.text
     assert answer.segments[0].start == pytest.approx(35, abs=0.4)
 

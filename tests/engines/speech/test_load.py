@@ -70,12 +70,13 @@ def test_layers_are_counted(base, turbo):
 @pytest.mark.skipif(fastest_precision() != "bf16", reason="this CPU has no bf16")
 def test_the_compiled_encoder_agrees_with_transformers(base):
     checkpoint = store().fetch(store().find(config_with(speech={}).speech.model), ["config.json"])
-    features = WhisperFeatureExtractor()(spoken(), sampling_rate=16_000, return_tensors="pt").input_features
+    sound = np.pad(spoken(), (0, 1600))  # the two extractors differ where a sound ends abruptly
+    features = WhisperFeatureExtractor()(sound, sampling_rate=16_000, return_tensors="pt").input_features
     with torch.no_grad():
         [expected] = WhisperModel.from_pretrained(checkpoint).encoder(features).last_hidden_state.numpy()
-    [encoded] = Whisper(base, "cpu", 1).encode([spoken()])
+    [encoded] = Whisper(base, "cpu", 1).encode([sound])
     error = np.linalg.norm(encoded - expected) / np.linalg.norm(expected)
-    assert error < 0.05  # CTranslate2's int8 encoder is further off than this
+    assert error < 0.03  # half that of CTranslate2's int8 encoder
 
 
 def test_without_a_graph_ctranslate2_encodes(whisper, turbo, tmp_path):

@@ -11,7 +11,7 @@ from PIL import Image
 
 from scripts.quality.sounds import RATE
 
-SENTENCE = "Good morning, my name is John and I live in London."
+SENTENCE = "Good morning, my name is David and I live in London."
 
 
 @cache

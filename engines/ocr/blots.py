@@ -5,6 +5,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+import shapely
 from numpy.typing import NDArray
 
 from engines.ocr.geometry import turn
@@ -28,7 +29,7 @@ def find_blots(page: Pixels) -> tuple[Boxes, float]:
     blots = _Blots(mask)
     if panels := blots.panels():
         for panel in panels:
-            writing = ink_mask(page[panel])
+            writing = _without_corners(ink_mask(page[panel]))
             if writing[2:-2, 2:-2].any():  # or it is only a bold dash
                 mask[panel] = writing
         blots = _Blots(mask)
@@ -42,7 +43,7 @@ def find_blots(page: Pixels) -> tuple[Boxes, float]:
     frame = (height > 3 * size) & ((blots.areas < 0.15 * width * height) | (height > 12 * width))
     dash = (width > 4 * size) & (height < size / 2)
     speck = np.maximum(width, height) < min(size / 8, SMALLEST_LETTER)
-    return boxes[:, ~(frame | dash | speck | blots.stains(page))], angle
+    return boxes[:, ~(frame | dash | speck | blots.stains(page) | blots.dust())], angle
 
 
 def typical(sizes: NDArray[Any]) -> float:
@@ -77,6 +78,18 @@ class _Blots:
         solid = (area > 0.65 * width * height) & (height > 3 * SMALLEST_LETTER) & (width > 1.5 * height)
         return [np.s_[y : y + height, x : x + width] for x, y, width, height, _ in self._stats[solid]]
 
+    def dust(self) -> NDArray[Any]:
+        """Where most blots are dots, as on the scan of an empty sheet, those with no letter beside them."""
+        left, top, width, height, area = self._stats.T
+        dots = (area > 0.7 * width * height) & (width < 1.5 * height) & (height < 1.5 * width)
+        if 2 * dots.sum() <= len(dots):
+            return np.zeros(len(dots), bool)
+        dust = dots | (np.maximum(width, height) <= 2.5 * np.median(height[dots]))  # two dots may touch
+        shapes = shapely.box(left, top, left + width, top + height)
+        letters = shapely.STRtree(shapes[~dust])
+        dust[letters.query(shapes, "dwithin", 3 * height)[0]] = False
+        return np.asarray(dust)
+
     def stains(self, page: Pixels) -> NDArray[Any]:
         """Which blots fade away on one side, as a shadow or the corner of a sheet does and no letter."""
         edge = cv2.morphologyEx(page, cv2.MORPH_GRADIENT, square(5))[tuple(self._points.T[::-1])]
@@ -85,6 +98,12 @@ class _Blots:
         faded = edge < (usual[self._labels] / 2).clip(min=FAINTEST)
         worn = (outline / 4).clip(max=WORN_OUTLINE + outline / 20)  # what a thermal printer leaves out
         return np.asarray(np.bincount(self._labels, faded, self._count) > worn)[self._kept]
+
+
+def _without_corners(mask: Pixels) -> Pixels:
+    """Where a panel is rounded, the page shows in its corners and passes for ink."""
+    _, labels = cv2.connectedComponents(mask)
+    return np.asarray(mask * ~np.isin(labels, labels[[0, 0, -1, -1], [0, -1, 0, -1]]))
 
 
 def _direction(blots: _Blots) -> float:

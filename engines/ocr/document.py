@@ -13,9 +13,10 @@ from functools import partial
 import numpy as np
 import pillow_heif
 import pypdfium2
-from PIL import ExifTags, Image, ImageChops, ImageOps, ImageSequence, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, ImageSequence, UnidentifiedImageError
 
 from engines.errors import InvalidInput
+from engines.ocr.grey import flatten
 from engines.ocr.reader import Pixels
 
 MAX_PAGES = 100
@@ -75,9 +76,8 @@ def _decode(image: Image.Image, index: int) -> Pixels:
     with _explained():
         image.seek(index)
         _check_size(image.size)
-        image.draft("L", None)  # spares a JPEG its colour planes
         image.load()
-        page = _flatten(image)
+        page = flatten(image)
         if image.format == "TIFF":  # which Pillow has turned already
             return np.asarray(_square_pixels(page, image.info.get("dpi", (1, 1))))
         page.info.clear()
@@ -97,19 +97,6 @@ def _square_pixels(page: Image.Image, dpi: tuple[float, float]) -> Image.Image:
     return page.resize(size)
 
 
-def _flatten(image: Image.Image) -> Image.Image:
-    if image.mode.startswith(("I", "F")):  # converting these would clip them at 255
-        deep = np.asarray(image, np.float32)
-        return Image.fromarray((deep * (255 / (deep.max() or 1))).astype(np.uint8))
-    if not image.has_transparency_data:
-        return image.getchannel("L") if image.mode == "LAB" else image.convert("L")
-    grey, alpha = image.convert("LA").split()
-    # The backdrop is the tone that hides the least of what borders on it.
-    tones = grey.histogram(ImageChops.subtract(alpha, ImageChops.offset(alpha, 1)))
-    backdrop = min((255, 0, 128), key=lambda tone: sum(tones[max(0, tone - 64) : tone + 64]))
-    return Image.composite(grey, Image.new("L", image.size, backdrop), alpha)
-
-
 def _render(content: bytes, index: int) -> Pixels:
     with _explained(), _pdf(content) as pdf:
         pdf.init_forms()  # or what was typed into a form is left out
@@ -117,7 +104,7 @@ def _render(content: bytes, index: int) -> Pixels:
         size = page.get_size()
         scale = min(PDF_DPI / 72, math.sqrt(PDF_PIXELS / math.prod(size)), (MAX_SIDE - 1) / max(size))
         bitmap = page.render(scale)
-        pixels = np.asarray(bitmap.to_pil().convert("L"))
+        pixels = np.asarray(flatten(bitmap.to_pil()))
         bitmap.close()
         return pixels
 

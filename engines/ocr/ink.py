@@ -16,9 +16,11 @@ FAINTEST = 12  # of 255, on paper with no grain
 def ink_mask(page: Pixels) -> Pixels:
     """255 where there is ink."""
     ink = _contrast(cv2.GaussianBlur(page, (3, 3), 0))
-    grain = min(int(np.quantile(ink[::7, ::7], 0.6)), FAINTEST)
+    # Dense print reaches the higher of these quantiles, but only noise reaches the lower.
+    noise, texture = np.quantile(ink[::7, ::7], (0.4, 0.6)).tolist()
+    faintest = min(FAINTEST + max(int(5 * noise), 2 * min(int(texture), FAINTEST)), 255)
     # Half of the darkest ink nearby: faded print stays whole, and bold print does not run together.
-    return np.multiply(ink > (cv2.dilate(ink, square(5)) // 2).clip(min=FAINTEST + 2 * grain), np.uint8(255))
+    return np.multiply(ink > (cv2.dilate(ink, square(5)) // 2).clip(min=faintest), np.uint8(255))
 
 
 def black_on_white(strip: Pixels, other_ink: bool = False) -> Pixels:

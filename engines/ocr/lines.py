@@ -8,7 +8,7 @@ import shapely
 from numpy.typing import NDArray
 
 from engines.ocr.blots import SMALLEST_LETTER, Boxes, find_blots, typical
-from engines.ocr.geometry import enclose, rescale, turn
+from engines.ocr.geometry import enclose, heights, rescale, turn
 from engines.ocr.ink import NARROWEST_WINDOW, bordered
 from engines.ocr.reader import Pixels, Quads
 
@@ -33,7 +33,9 @@ def find_lines(page: Pixels) -> tuple[Quads, NDArray[Any]]:
         if members.size and _is_print(boxes[:, members], size):
             quads.append(_outline(boxes[:, members], seated[:, members]))
             counts.append(len(members))
-    return turn(np.reshape(quads, (-1, 4, 2)), angle) / scale, np.array(counts)
+    lines = turn(np.reshape(quads, (-1, 4, 2)), angle) / scale
+    visible = heights(lines) > SMALLEST_LETTER  # enlarging the page has made letters of its grain
+    return lines[visible], np.array(counts)[visible]
 
 
 def _best_survey(page: Pixels) -> tuple[Boxes, float, float]:

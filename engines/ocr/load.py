@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass
 from glob import glob
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from engines.errors import LoadError
 from engines.imports import import_alone
@@ -46,7 +47,9 @@ def load(files: TesseractFiles | PaddleFiles, plan: Plan[OcrSettings]) -> OcrEng
     if isinstance(files, TesseractFiles):
         tesseract = import_alone("engines.ocr.tesseract")
         return OcrEngine(tesseract.TesseractReader(files.folder, files.languages, plan.threads), "cpu")
-    paddle = import_alone("engines.ocr.paddle")
+    with TemporaryDirectory() as unused:  # importing paddlex makes a cache folder, by default in the home
+        os.environ["PADDLE_PDX_CACHE_HOME"] = unused
+        paddle = import_alone("engines.ocr.paddle")
     reader = paddle.PaddleReader(files.detector, files.recogniser, plan.device, plan.threads)
     return OcrEngine(reader, plan.device)
 

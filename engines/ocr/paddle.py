@@ -1,6 +1,5 @@
-"""The default backend: paddleocr's detector and recogniser on ONNX Runtime. Only this module runs them."""
+"""The default backend: paddleocr's detector and recogniser."""
 
-import logging
 import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -8,15 +7,12 @@ from typing import Any
 
 import cv2
 import numpy as np
-import onnxruntime
-import yaml
-from paddleocr import TextDetection, TextRecognition
 from paddlex.inference.models.text_detection.processors import DBPostProcess
 
-from engines.errors import LoadError
-from engines.ocr.geometry import heights, lengths, rescale
+from engines.ocr.geometry import cut_out, heights, lengths, rescale
 from engines.ocr.ink import bordered
 from engines.ocr.lines import find_lines
+from engines.ocr.nets import open_detector, open_recogniser
 from engines.ocr.reader import Pixels, Quads, Reader, Reading
 from engines.settings import Device
 
@@ -35,11 +31,8 @@ class PaddleReader(Reader):
     sure = 0.97
 
     def __init__(self, detector: Path, recogniser: Path, device: Device, threads: int) -> None:
-        logging.getLogger("paddlex").setLevel(logging.ERROR)
-        if device == "cuda":
-            onnxruntime.preload_dlls()  # CUDA and cuDNN from their Python packages
-        self._detector = _open(TextDetection, detector, device, threads).paddlex_predictor
-        self._recogniser = _open(TextRecognition, recogniser, device, threads)
+        self._detector = open_detector(detector, device, threads).paddlex_predictor
+        self._recogniser = open_recogniser(recogniser, device, threads)
         # The thresholds of paddleocr's own pipeline, without its cap on the number of lines.
         self._boxes = DBPostProcess(thresh=0.3, box_thresh=0.6, unclip_ratio=1.5, max_candidates=100_000)
         self._batch = 16 if device == "cuda" else 1  # on a CPU, padding costs more than batching saves
@@ -59,7 +52,8 @@ class PaddleReader(Reader):
                 likelihood[rows, columns][kept_rows, kept_columns] = tile[kept_rows, kept_columns]
         [quads], _ = self._boxes([likelihood[None, None]], [(*padded.shape, 1, 1)])
         stretch = np.divide(page.shape, small.shape)[::-1]
-        return np.asarray((np.reshape(quads, (-1, 4, 2)) - BORDER) * stretch, np.float32)
+        quads = np.asarray((np.reshape(quads, (-1, 4, 2)) - BORDER) * stretch, np.float32)
+        return np.asarray(quads[[_has_ink(page, quad) for quad in quads]])
 
     def read_lines(self, strips: Sequence[Pixels]) -> list[Reading]:
         colour = [cv2.cvtColor(strip, cv2.COLOR_GRAY2BGR) for strip in strips]
@@ -73,25 +67,10 @@ class PaddleReader(Reader):
         return self._detector.runner(x=batch)[0][0, 0]
 
 
-def _open(module: Any, folder: Path, device: Device, threads: int) -> Any:
-    config = yaml.load((folder / "inference.yml").read_bytes(), yaml.CSafeLoader)
-    options: dict[str, object] = {"intra_op_num_threads": threads, "log_severity_level": 3}
-    if device == "cuda":  # the default search runs again for every new shape of input
-        options["provider_options"] = {"cudnn_conv_algo_search": "HEURISTIC"}
-    net = module(
-        model_name=config["Global"]["model_name"],
-        model_dir=str(folder),
-        engine="onnxruntime",
-        device="gpu" if device == "cuda" else "cpu",
-        engine_config=options,
-    )
-    # ONNX Runtime carries on with the CPU when a CUDA library is missing.
-    if (
-        device == "cuda"
-        and "CUDAExecutionProvider" not in net.paddlex_predictor.runner.session.get_providers()
-    ):
-        raise LoadError("ONNX Runtime could not start its CUDA provider")
-    return net
+def _has_ink(page: Pixels, quad: Quads) -> bool:
+    """The detector takes the empty end of a title bar for a line."""
+    centre = quad.mean(axis=0)
+    return bool(np.ptp(cut_out(page, centre + 0.6 * (quad - centre))))
 
 
 def _detection_scale(page: Pixels) -> float:

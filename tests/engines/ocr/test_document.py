@@ -57,6 +57,12 @@ def test_a_transparent_palette_entry_is_not_its_colour():
     assert looks_like(pixels, PAGE.point(lambda tone: 255 * (tone > 127)))
 
 
+def test_a_coloured_banner_does_not_cost_the_print_around_it():
+    inks = [("red", "green"), ("black", "white"), ("red", "white"), ("blue", "white")]
+    [pixels] = decode(encode(Image.fromarray(np.vstack([ImageOps.colorize(PAGE, *pair) for pair in inks]))))
+    assert min(np.ptp(part) for part in np.vsplit(pixels, len(inks))) > 50
+
+
 def test_black_and_white_ink_both_show_on_transparency():
     alpha = np.hstack([np.asarray(ImageOps.invert(PAGE))] * 2)
     tones = np.hstack([np.full_like(np.asarray(PAGE), tone) for tone in (0, 255)])
@@ -120,6 +126,12 @@ def test_a_poster_sized_pdf_is_drawn_more_coarsely():
 def test_a_broken_pdf_is_named():
     with pytest.raises(InvalidInput, match="PDF is damaged"):
         open_pages(b"%PDF-1.7\nand nothing more")
+
+
+def test_a_locked_pdf_is_named():
+    lock = b"/Encrypt<</Filter/Standard/V 1/R 2/P -4/O(%s)/U(%s)>>/Root" % (b"o" * 32, b"u" * 32)
+    with pytest.raises(InvalidInput, match="Incorrect password"):
+        open_pages(empty_pdf(1).replace(b"/Root", lock))
 
 
 def test_postscript_is_not_handed_to_an_interpreter():

@@ -57,6 +57,23 @@ def ink_on_nothing(tone):
     return image
 
 
+def red_on_green():
+    """Both are the same tone of grey."""
+    return ImageOps.colorize(page(), "red", "green")
+
+
+def grainy(deviation):
+    grain = np.random.default_rng(0).normal(200, deviation, (700, 600))
+    return Image.fromarray(grain.clip(0, 255).astype(np.uint8))
+
+
+def dusty(specks):
+    sheet = Image.new("L", (900, 900), 255)
+    for x, y in np.random.default_rng(0).integers(0, 900, (specks, 2)).tolist():
+        sheet.paste(0, (x, y, x + 5, y + 5))
+    return sheet
+
+
 def lines_of(result):
     return [line["text"] for line in result["lines"]]
 
@@ -82,10 +99,7 @@ def test_the_answer_has_lines_with_boxes_and_confidence(read):
 def test_capabilities_name_the_languages_that_the_model_has(request, backend, languages):
     clients = request.getfixturevalue(backend)
     [entry] = [entry for entry in clients.http.get("/v1/capabilities").json()["data"] if entry["id"] == "ocr"]
-    assert (entry["languages"], entry["device"]) == (
-        languages,
-        entry["device"] if backend == "paddle" else "cpu",
-    )
+    assert entry["languages"] == languages
     assert recognise(clients.http, page())["model"] == entry["model"]
 
 
@@ -119,6 +133,8 @@ def test_ukrainian_pages_and_photos_of_them(tesseract, text, font):
         pytest.param(
             lambda: pages.encode(ImageOps.colorize(page(), "red", "ivory").quantize(16)), id="palette"
         ),
+        pytest.param(lambda: pages.encode(red_on_green(), "JPEG"), id="red on green"),
+        pytest.param(lambda: pages.encode(red_on_green(), "PDF", resolution=300), id="the same in a PDF"),
         pytest.param(lambda: pages.encode(page().convert("CMYK"), "JPEG"), id="CMYK"),
         pytest.param(lambda: pages.encode(page().point(lambda tone: 185 + tone // 4)), id="faded"),
     ],
@@ -135,6 +151,37 @@ def test_dark_and_light_parts_of_one_screen(read):
     pages.write(screen, (60, 300), LINES)
     pages.write(screen, (100, 490), ["Save changes"], fill=255)
     assert lines_of(read(screen)) == ["Account settings", *LINES, "Save changes"]
+
+
+def test_the_rounded_corners_of_a_button_are_not_letters(read):
+    screen = Image.new("L", (600, 400), 255)
+    pages.write(screen, (300, 200), LINES, size=13)
+    ImageDraw.Draw(screen).rounded_rectangle((300, 320, 400, 346), 5, fill=85)
+    pages.write(screen, (312, 326), ["Save changes"], size=13, fill=255)
+    assert lines_of(read(screen))[2:] == ["Save changes"]
+
+
+def test_a_title_bar_does_not_lower_the_confidence(read):
+    screen = Image.new("L", (1920, 1080), 255)
+    screen.paste(85, (0, 0, 1920, 35))
+    pages.write(screen, (12, 10), ["File   Edit   View   Help"], size=13, fill=255)
+    pages.write(screen, (300, 200), ["Connection settings"], size=13)
+    result = read(screen)
+    assert lines_of(result) == ["File Edit View Help", "Connection settings"]
+    assert result["confidence"] > 0.9
+
+
+def test_dotted_leaders_are_not_taken_for_a_dusty_page(read):
+    contents = pages.render([f"{number} Timetable {'.' * 60} 12" for number in ("1.2", "3.4", "5.6")])
+    assert re.findall(r"\d\.\d Timetable", read(contents)["text"]) == [
+        f"{number} Timetable" for number in ("1.2", "3.4", "5.6")
+    ]
+
+
+def test_print_shows_through_noise_and_dust(read):
+    for sheet in (grainy(25), dusty(100)):
+        sheet.paste(0, (40, 200), ImageOps.invert(page()))
+        assert word_f1(read(sheet)["text"], TEXT) > 0.9
 
 
 def test_exif_rotation_applies_to_the_boxes_too(read):
@@ -249,12 +296,18 @@ def test_every_page_is_read(read, file_format):
         Image.new("RGB", (1, 1)),
         Image.new("RGBA", (3000, 2)),
         pages.photographed(Image.new("L", (800, 600), 255), seed=1),
+        grainy(25),
+        dusty(40),
     ],
-    ids=["white", "one pixel", "transparent sliver", "photo"],
+    ids=["white", "one pixel", "transparent sliver", "photo", "noise", "dust"],
 )
 def test_a_blank_image_has_no_text(read, blank):
     result = read(blank)
     assert (result["text"], result["lines"]) == ("", [])
+
+
+def test_thick_dust_leaves_a_stray_letter_at_most(read):
+    assert len(read(dusty(900))["text"]) <= 1
 
 
 def test_any_scrap_of_a_page_gets_an_answer_with_boxes_inside_it(read):

@@ -21,6 +21,8 @@ logger = logging.getLogger(__name__)
 # Few, because decoded audio and images are large and the cores belong to the models.
 PREPARING_THREADS = 2
 STOP_SECONDS = 10
+# Requests sent together arrive milliseconds apart. Where a step is long, that is worth a moment's wait.
+LINGER_SHARE, SHORTEST_LINGER, LONGEST_LINGER = 0.01, 0.001, 0.02
 # Native parsers recurse on their input, and an overflow ends the process. Unused stack costs no memory.
 STACK_BYTES = 128 * 2**20
 
@@ -136,8 +138,11 @@ class Worker(Service[RequestT, EventT]):
                 self._state = "ready"
             self._changed.notify_all()
         try:
-            while self._take_waiting():
+            step_seconds = 0.0
+            while self._take_waiting(linger=min(LINGER_SHARE * step_seconds, LONGEST_LINGER)):
+                started = time.monotonic()
                 self._step(self._running)
+                step_seconds = time.monotonic() - started
         except BaseException as error:  # Rust panics are not Exceptions
             self._refuse("failed", f"has stopped: {explain(error)}")
         finally:
@@ -145,7 +150,7 @@ class Worker(Service[RequestT, EventT]):
                 job.fail(Unavailable(f"{self._name} {self._reason}"))
             self._engine.close()
 
-    def _take_waiting(self) -> bool:
+    def _take_waiting(self, linger: float) -> bool:
         """Swap ended jobs for waiting ones. Sleeps while there is no work; false once stopped."""
         running = []
         for job in self._running:
@@ -156,6 +161,8 @@ class Worker(Service[RequestT, EventT]):
         with self._changed:
             self._running = running
             self._changed.wait_for(lambda: running or self._waiting or self._state != "ready")
+            if not running and linger >= SHORTEST_LINGER:
+                self._changed.wait_for(lambda: len(self._waiting) >= self._settings.slots, linger)
             while self._waiting and len(running) < self._settings.slots:
                 running.append(self._waiting.popleft())
             return self._state == "ready"

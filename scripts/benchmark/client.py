@@ -1,6 +1,7 @@
 """Times requests. The client shares the cores, so it encodes before and parses after the clock runs."""
 
 import json
+import sys
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -75,5 +76,6 @@ def _post(connection: HTTPConnection, request: Encoded) -> HTTPResponse:
     connection.request("POST", *request)
     response = connection.getresponse()
     if response.status != 200:
-        raise Failure(f"HTTP {response.status}: {response.read().decode(errors='replace')[:200]}")
+        print(response.read().decode(errors="replace")[:200], file=sys.stderr)
+        raise Failure(f"answered HTTP {response.status}")
     return response

@@ -6,6 +6,8 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
+from tqdm import tqdm
+
 from engines import hardware
 from engines.errors import LoadError
 from engines.loading import Loader
@@ -16,11 +18,18 @@ from server.config import Config, ConfigError, home, load_config
 from server.serve import Server, listen, local_ensemble
 
 
+class AboveBars(logging.Handler):
+    """Writes to standard error without breaking the progress bars there."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        tqdm.write(self.format(record), sys.stderr)
+
+
 def main() -> None:
     arguments = _parser().parse_args()
     for package in ("engines", "server"):
         logger = logging.getLogger(package)
-        logger.addHandler(logging.StreamHandler())
+        logger.addHandler(AboveBars())
         logger.setLevel(logging.DEBUG if arguments.verbose else logging.INFO)
         logger.propagate = False  # some libraries give the root logger a handler of their own
     try:

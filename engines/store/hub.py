@@ -1,12 +1,14 @@
 """The only code that uses the network."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from huggingface_hub import hf_hub_download, model_info, try_to_load_from_cache
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError
+from huggingface_hub.utils.tqdm import tqdm
 
 from engines.errors import LoadError, ModelRefused
 from engines.store.source import Source
@@ -15,6 +17,7 @@ logger = logging.getLogger(__name__)
 
 REFUSALS = (401, 403, 404)
 LISTING_SECONDS = 30
+BAR_DELAY_SECONDS = 0.3  # a small file is done before its bar would show
 
 
 def list_repository(repository: str) -> Source:
@@ -23,14 +26,20 @@ def list_repository(repository: str) -> Source:
     return Source(repository, str(info.sha), tuple(file.rfilename for file in info.siblings or ()))
 
 
-def download(source: Source, file: str) -> Path:
-    """A file's place in the hub's cache, where files appear only when they are whole."""
-    cached = try_to_load_from_cache(source.name, file, revision=source.version)
-    if isinstance(cached, str):
-        return Path(cached)
-    logger.info("Downloading %s from %s", file, source.name)
+def download(source: Source, files: Sequence[str]) -> list[Path]:
+    """The files' places in the hub's cache, where a file appears only when it is whole."""
+    places = {file: try_to_load_from_cache(source.name, file, revision=source.version) for file in files}
+    if missing := [file for file, place in places.items() if not isinstance(place, str)]:
+        logger.info("Downloading %s", source.name)
+
+    class Bar(tqdm):
+        def __init__(self, **options: Any) -> None:
+            super().__init__(**options | {"desc": source.name, "leave": False, "delay": BAR_DELAY_SECONDS})
+
     with _explained(source.name):
-        return Path(hf_hub_download(source.name, file, revision=source.version))
+        for file in missing:
+            places[file] = hf_hub_download(source.name, file, revision=source.version, tqdm_class=Bar)
+    return [Path(str(place)) for place in places.values()]
 
 
 @contextmanager

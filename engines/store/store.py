@@ -40,7 +40,7 @@ class Store:
             raise LoadError(f"{source.name} holds none of the files that this service needs")
         if source.folder:
             return source.folder
-        paths = [hub.download(source, file) for file in files]
+        paths = hub.download(source, files)
         return paths[0].parents[files[0].count("/")]
 
     def convert(self, source: Source, files: Sequence[str], converter: str, edition: int = 1) -> Path:
@@ -97,7 +97,7 @@ def _made_once(target: Path) -> Iterator[Path | None]:
 
 def _convert(name: str, converter: str, fetched: Path, output: Path) -> None:
     logger.info("Converting %s", name)
-    with tqdm(desc=f"Converting {name}", unit="B", unit_scale=True, miniters=0, disable=None) as bar:
+    with tqdm(desc=name, unit="B", unit_scale=True, miniters=0, leave=False, disable=None) as bar:
         try:
             call_in_child(converter, fetched, output, tick=lambda: bar.update(_size(output) - bar.n))
         except LoadError as error:

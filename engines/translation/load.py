@@ -36,7 +36,9 @@ def fetch(settings: ServiceSettings, store: Store) -> Files:
 
 
 def fetch_detector(store: Store) -> Path:
-    packages = Source("detector", f"{version('py3langid')}-{version('wordfreq')}", (MODEL_FILE,), MODEL_DIR)
+    packages = Source(
+        "language-detector", f"{version('py3langid')}-{version('wordfreq')}", (MODEL_FILE,), MODEL_DIR
+    )
     return store.convert(packages, packages.files, "engines.translation.detector_tables:write")
 
 

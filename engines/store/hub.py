@@ -34,7 +34,8 @@ def download(source: Source, files: Sequence[str]) -> list[Path]:
 
     class Bar(tqdm):
         def __init__(self, **options: Any) -> None:
-            super().__init__(**options | {"desc": source.name, "leave": False, "delay": BAR_DELAY_SECONDS})
+            options.update(desc=f"Downloading {source.name}", leave=False, delay=BAR_DELAY_SECONDS)
+            super().__init__(**options)  # type: ignore[no-untyped-call]
 
     with _explained(source.name):
         for file in missing:

@@ -96,8 +96,8 @@ def _made_once(target: Path) -> Iterator[Path | None]:
 
 
 def _convert(name: str, converter: str, fetched: Path, output: Path) -> None:
-    logger.info("Converting %s", name)
-    with tqdm(desc=name, unit="B", unit_scale=True, miniters=0, leave=False, disable=None) as bar:
+    logger.info(task := f"Converting {name}")
+    with tqdm(desc=task, unit="B", unit_scale=True, miniters=0, leave=False, disable=None) as bar:
         try:
             call_in_child(converter, fetched, output, tick=lambda: bar.update(_size(output) - bar.n))
         except LoadError as error:

@@ -18,6 +18,7 @@ MAX_VALUES = MAX_HOURS * 3600 * 48_000 * 2  # bounds the work on files with many
 SOURCE_RATES = range(4_000, 768_001)
 BLOCK = 2**16
 LOST_SECONDS = 0.25  # an MP3 encoder's padding is counted in the packets, but is not sound
+CUT_OFF_BYTES = 4096  # a recording that was interrupted may end in a fragment's header
 
 SOUNDFILE_CONTAINERS = ("wav", "mp3", "flac")
 # Containers that hold their own sound. FFmpeg also reads playlists and scripts, which name files and URLs.
@@ -72,10 +73,15 @@ def _measure(file: bytes) -> tuple[str, float]:
     with _open(file) as container:
         track = _track(container)
         tick, values_per_second = float(track.time_base or 0), track.rate * track.channels
-        seconds = 0.0
-        for packet in container.demux(track):
-            seconds += (packet.duration or 0) * tick
-            _check_length(seconds, seconds * values_per_second)
+        seconds, reached = 0.0, 0
+        for packet in container.demux():
+            reached = max(reached, (packet.pos or 0) + packet.size)
+            if packet.stream.index == track.index:
+                seconds += (packet.duration or 0) * tick
+                _check_length(seconds, seconds * values_per_second)
+        # Other containers find their place again after damage. An MP4 just ends, with fragments unread.
+        if container.format.name.startswith("mov") and b"mfhd" in file[reached:-CUT_OFF_BYTES]:
+            raise BadAudio(f"is damaged after {seconds:.0f} s, and the rest of its sound cannot be read")
         return container.format.name, seconds
 
 

@@ -166,3 +166,12 @@ def test_any_damage_gives_sound_or_a_refusal(form):
         assert np.isfinite(samples).all()
 
     check()
+
+
+def test_a_fragmented_mp4_that_ends_at_its_damage_is_refused():
+    options = {"movflags": "empty_moov", "frag_duration": "500000"}
+    whole = encoded(spoken(), "mp4", "aac", options=options)
+    assert len(read_audio(whole)) >= len(spoken())
+    middle = whole.index(b"mdat", len(whole) // 3) + 100
+    with pytest.raises(BadAudio, match="damaged after"):
+        read_audio(whole[:middle] + whole[middle + 1 :])

@@ -105,7 +105,7 @@ def _override(table: Table, changes: Table, folder: Path, where: str = "") -> No
 def _locate(model: str, folder: Path, key: str) -> str:
     """A local model's absolute path. Any other name is left for the hub."""
     path = folder / os.path.expanduser(model)  # noqa: PTH111  (Path's own raises on an unknown user)
-    if path.exists():
+    if os.path.exists(path):  # noqa: PTH110  (and on a name that is too long)
         return os.path.normpath(path)
     if model.startswith(("/", ".", "~")) or (model.endswith(".gguf") and ":" not in model):
         raise ConfigError(f"{key}: {path} does not exist")

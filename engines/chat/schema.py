@@ -29,7 +29,7 @@ def enforceable(schema: Json, *, lenient: bool = False) -> Json:
         raise Unenforceable(f"it has more than {MOST_OBJECTS:,} objects")
     schema = dict(json.loads(text))
     nodes = [_tidy(node) for node in subschemas(schema)]
-    composed = any(_is_composed(node) for node in nodes)
+    stays_open = {id(node) for node in _composed_parts(schema, nodes)}
     for node in nodes:
         if lenient and "pattern" in node and not _compiles(node["pattern"]):
             del node["pattern"]
@@ -40,7 +40,7 @@ def enforceable(schema: Json, *, lenient: bool = False) -> Json:
                 node.setdefault("allOf", []).append({"pattern": pattern})
             else:
                 node["pattern"] = pattern
-        if not composed and _lists_all_its_keys(node):
+        if id(node) not in stays_open and _lists_all_its_keys(node):
             node.setdefault("additionalProperties", False)  # or a model may go on inventing keys
     return schema | {"x-guidance": LAYOUT | {"lenient": lenient, "coerce_one_of": lenient}}
 
@@ -68,6 +68,8 @@ def _tidy(node: Json) -> Json:
             del node[key]
         elif key in SCHEMA_MAPS and not isinstance(value, dict):
             raise Unenforceable(f"{key} should be an object")
+        elif key == "type" and not isinstance(value, str | list):
+            raise Unenforceable("type should be a string or an array")
         elif key in (*SCHEMA_LISTS, "enum") and not isinstance(value, list):
             raise Unenforceable(f"{key} should be an array")
         elif (
@@ -82,6 +84,9 @@ def _tidy(node: Json) -> Json:
         del node["required"]
     elif not isinstance(required, list) or not all(isinstance(key, str) for key in required):
         raise Unenforceable("required should be an array of strings")
+    for key, value in node.get("properties", {}).items():
+        if isinstance(value, dict) and value.get("enum") == [] and key not in node.get("required", ()):
+            node["properties"][key] = False  # a list of choices that happens to be empty
     return node
 
 
@@ -90,13 +95,24 @@ def _compiles(pattern: object) -> bool:
     return not LLMatcher.validate_grammar(grammar)
 
 
+def _composed_parts(root: Json, nodes: list[Json]) -> list[Json]:
+    """The schemas inside compositions, and all that their references may lead to."""
+    parts = [part for node in nodes if _is_composed(node) for part in subschemas(node)]
+    if any("$ref" in part for part in parts):
+        parts += subschemas({key: root[key] for key in ("$defs", "definitions") if key in root})
+    elsewhere = any(
+        not str(part.get("$ref", "#/$defs/")).startswith(("#/$defs/", "#/definitions/")) for part in parts
+    )
+    return nodes if elsewhere else parts
+
+
 def _is_composed(node: Json) -> bool:
     """Whether one object may have to satisfy several schemas, which then must allow each other's keys."""
     tagged_union = "discriminator" in node  # its branches exclude each other by their tags
     return bool(
-        node.keys() & {"allOf", "not", "if"}
+        node.keys() & {"not", "if"}
+        or len(node.get("allOf", ())) + len(node.keys() & {"properties", "anyOf", "oneOf", "$ref"}) > 1
         or ("oneOf" in node and not tagged_union)
-        or ("properties" in node and node.keys() & {"anyOf", "oneOf", "$ref"})
     )
 
 

@@ -74,9 +74,10 @@ class Value:
     def _typed(self, text: str) -> str:
         try:
             value = PYTHON_WORDS[text] if text in PYTHON_WORDS else json.loads(text)
-            return json.dumps(
+            typed = json.dumps(
                 value if type(value) in self._types else text, ensure_ascii=False, allow_nan=False
             )
+            return typed.encode().decode()  # fails on an escape that is half a character
         except (ValueError, RecursionError):
             return quoted(text)
 
@@ -85,9 +86,13 @@ def _branches(schema: Json, parameters: Parameters) -> list[Json]:
     """The schema as alternatives of one type each."""
     if "anyOf" in schema and not schema.keys() & {"type", *STRING_RULES, *OTHER_RULES} - {"anyOf"}:
         return [parameters.resolve(branch) for branch in schema["anyOf"]]
-    if "enum" in schema or "const" in schema:
-        choices = schema.get("enum", [schema.get("const")])
-        return [{"type": "null"} if choice is None else {"const": choice} for choice in choices]
+    if "enum" in schema and "null" in schema.get("type", "null") and None in schema["enum"]:
+        return [
+            {"type": "null"},
+            schema | {"enum": [choice for choice in schema["enum"] if choice is not None]},
+        ]
+    if schema.keys() & {"enum", "const"}:
+        return [schema]
     if isinstance(schema.get("type"), list):
         return [schema | {"type": kind} for kind in schema["type"]]
     return [schema]
@@ -98,7 +103,8 @@ def _bare_pattern(branch: Json) -> str | None:
     if branch.keys() & {"enum", "const"}:
         choices = branch.get("enum", [branch.get("const")])
         plain = choices and all(isinstance(choice, str) and CLOSE not in choice for choice in choices)
-        return either(*map(quoted, choices)) if plain else None
+        unruled = "string" in branch.get("type", "string") and not branch.keys() & STRING_RULES
+        return either(*map(quoted, choices)) if plain and unruled else None
     if (
         branch.get("type") != "string"
         or branch.keys() & OTHER_RULES
@@ -121,6 +127,6 @@ def _bare_pattern(branch: Json) -> str | None:
 def _whole_match(pattern: str) -> str:
     """JSON Schema looks for a pattern anywhere in a string, but a terminal matches all of it."""
     before, after = (
-        "" if anchored else ".*" for anchored in (pattern.startswith("^"), pattern.endswith("$"))
+        "" if anchored else "(?s:.*)" for anchored in (pattern.startswith("^"), pattern.endswith("$"))
     )
     return f"/{before}({regex_to_lark(pattern.removeprefix('^').removesuffix('$'), 'dw')}){after}/"

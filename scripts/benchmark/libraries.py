@@ -47,7 +47,12 @@ def faster_whisper(model: str, threads: int, batched: bool = False) -> Answer:
 
     whisper = WhisperModel(model, "cpu", compute_type="int8", cpu_threads=threads)
     transcribe = (BatchedInferencePipeline(whisper) if batched else whisper).transcribe
-    return lambda file: {"text": "".join(segment.text for segment in transcribe(io.BytesIO(file))[0])}
+
+    def answer(file: bytes) -> dict[str, object]:
+        segments, info = transcribe(io.BytesIO(file))
+        return {"text": "".join(segment.text for segment in segments), "language": info.language}
+
+    return answer
 
 
 def paddleocr(nets: str, threads: int) -> Answer:

@@ -50,8 +50,11 @@ def explain(error: BaseException) -> EngineError:
     """The error itself if it was foreseen. Any other is logged, and becomes a failure of the engine."""
     if isinstance(error, EngineError):
         return error
-    # A library's message may quote the input, so the log gets only the type and the place.
-    logger.error(
-        "%s was raised at\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__))
-    )
+    log_fault(error)
     return InferenceFailed(f"the engine failed with {type(error).__name__}: {error}")
+
+
+def log_fault(error: BaseException) -> None:
+    """A library's message may quote the input, so the log gets only the type and the place."""
+    place = "".join(traceback.format_tb(error.__traceback__))
+    logger.error("%s was raised at\n%s", type(error).__name__, place)

@@ -11,10 +11,9 @@ from tqdm import tqdm
 from engines import hardware
 from engines.errors import LoadError
 from engines.loading import Loader
-from engines.store import Store
 from server import banner, keys
 from server.access import is_loopback
-from server.config import Config, ConfigError, home, load_config
+from server.config import Config, ConfigError, home, load_config, model_store
 from server.serve import Server, listen, local_ensemble
 
 
@@ -50,7 +49,7 @@ def serve(arguments: argparse.Namespace) -> None:
     if arguments.no_auth and not is_loopback(arguments.host):
         raise ConfigError(f"--no-auth works only on a loopback address, and {arguments.host} is not one")
     listener = listen(arguments.host, arguments.port)
-    ensemble = local_ensemble(config, Store(home() / "models"))
+    ensemble = local_ensemble(config, model_store())
     if arguments.no_auth:
         server = Server(config, ensemble, keys=None, key_for_shell=None)
     else:
@@ -62,7 +61,7 @@ def serve(arguments: argparse.Namespace) -> None:
 
 
 def pull(arguments: argparse.Namespace) -> None:
-    store = Store(home() / "models")
+    store = model_store()
     failed = False
     for name, kind, settings in _config(arguments).services():
         if settings.enabled:

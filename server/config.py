@@ -12,6 +12,7 @@ from pydantic import Field, ValidationError
 
 from engines.loading import Kind
 from engines.settings import ChatSettings, DeviceChoice, OcrSettings, ServiceSettings, Settings
+from engines.store import Store
 from server.errors import describe_invalid
 
 DEFAULT_ADDRESS = "my/local"
@@ -53,6 +54,10 @@ def home() -> Path:
     return (
         Path(os.environ.get("QUINTET_HOME") or platformdirs.user_data_dir("quintet")).expanduser().absolute()
     )
+
+
+def model_store() -> Store:
+    return Store(home() / "models")
 
 
 def load_config(

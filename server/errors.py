@@ -1,8 +1,5 @@
 """Every error's status and code, and the way it reaches the client."""
 
-import logging
-import traceback
-
 import orjson
 from pydantic import ValidationError
 from starlette.exceptions import HTTPException
@@ -11,8 +8,6 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from engines import errors as engine
 from server import sse
-
-logger = logging.getLogger(__name__)
 
 
 class InvalidKey(Exception):
@@ -55,9 +50,7 @@ def error_response(error: Exception) -> Response:
     elif known := next((kind for kind in type(error).__mro__ if kind in STATUS_AND_CODE), None):
         status, code = STATUS_AND_CODE[known]
     else:
-        logger.error(
-            "A route raised %s\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__))
-        )
+        engine.log_fault(error)
         status, code = STATUS_AND_CODE[engine.InferenceFailed]
         message = f"the request failed with {type(error).__name__}; see the server's log"
     if isinstance(error, engine.Busy):

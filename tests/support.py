@@ -14,8 +14,7 @@ import jsonschema
 import openai
 import pytest
 
-from engines.store import Store
-from server.config import Config, home, load_config
+from server.config import Config, load_config, model_store
 from server.keys import Keys
 from server.serve import Server, listen, local_ensemble
 
@@ -32,7 +31,7 @@ def shared_file(relative):
 
 def store():
     """The user's own store, so that models are fetched and converted once for serving and for tests."""
-    return Store(home() / "models")
+    return model_store()
 
 
 def config_with(server=None, **services):

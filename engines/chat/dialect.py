@@ -78,9 +78,8 @@ class Dialect:
         tools = () if request.tool_choice == "none" else request.tools
         options = request.template_options | {"enable_thinking": request.reasoning}
         if self.tool_format is not GENERIC and (tools or self._tool_template is self._template):
-            with suppress(
-                InvalidInput
-            ):  # some templates trip over a schema, such as one with a list of types
+            # Some templates trip over a schema, such as one with a list of types.
+            with suppress(InvalidInput):
                 return self._tool_template.render(request.messages, tools, options)
         return self._template.render(
             as_plain_turns(request.messages, tools, self.tool_format), options=options

@@ -2,19 +2,17 @@
 
 import json
 import logging
-import shutil
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from urllib.parse import quote
 
-from filelock import FileLock
 from tqdm import tqdm
 
 from engines.child import call_in_child
 from engines.errors import LoadError
 from engines.store import hub
+from engines.store.atomic import made_once
 from engines.store.source import Source
 
 logger = logging.getLogger(__name__)
@@ -50,7 +48,7 @@ class Store:
         """
         label = converter.removeprefix("engines.").partition(".")[0]
         target = self._folder / label / f"{Path(source.name).name}-{source.version[:12]}-{edition}"
-        with _made_once(target) as output:
+        with made_once(target) as output:
             if output:
                 fetched = self.fetch(source, files)
                 output.mkdir()
@@ -58,7 +56,7 @@ class Store:
         return target
 
     def remember(self, topic: str, key: str, find_out: Callable[[], str]) -> str:
-        with _made_once(self._note(topic, key)) as output:
+        with made_once(self._note(topic, key)) as output:
             if output:
                 output.write_text(find_out())
         return self._note(topic, key).read_text()
@@ -72,27 +70,6 @@ class Store:
 
     def _note(self, topic: str, key: str) -> Path:
         return self._folder / topic / quote(key, safe="")
-
-
-@contextmanager
-def _made_once(target: Path) -> Iterator[Path | None]:
-    """Yield a path to fill, which becomes `target` once it is whole; or None if `target` is there."""
-    if target.exists():
-        yield None
-        return
-    target.parent.mkdir(parents=True, exist_ok=True)
-    scratch = target.with_name(target.name + ".partial")
-    with FileLock(target.with_name(target.name + ".lock")):
-        if target.exists():  # another process made it while we waited
-            yield None
-            return
-        shutil.rmtree(scratch, ignore_errors=True)
-        scratch.mkdir()
-        try:
-            yield scratch / target.name
-            (scratch / target.name).rename(target)
-        finally:
-            shutil.rmtree(scratch, ignore_errors=True)
 
 
 def _convert(name: str, converter: str, fetched: Path, output: Path) -> None:

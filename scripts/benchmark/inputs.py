@@ -1,6 +1,5 @@
 """Fresh inputs, dealt from the public test data. No text is dealt twice until all have been."""
 
-import json
 import random
 import re
 from collections.abc import Iterator, Sequence
@@ -13,6 +12,7 @@ from faster_whisper import decode_audio
 from PIL import Image, ImageOps
 
 from scripts.quality import ocr_pages, sounds
+from scripts.quality.records import read_records
 
 T = TypeVar("T")
 
@@ -25,11 +25,15 @@ class Inputs:
     def __init__(self, data: Path, seed: str) -> None:
         self.chance = random.Random(seed)
         self._data = data
-        captions = sorted({pair[side] for pair in self._read("text/sts.jsonl") for side in "ab"})
+        captions = sorted({pair[side] for pair in read_records(data / "text/sts.jsonl") for side in "ab"})
         self._sentences = self._deck(list(filter(PLAIN_SENTENCE.fullmatch, captions)))
-        self._news = self._deck([entry["en"] for entry in self._read("text/parallel.jsonl")])
-        self._scans = self._deck([e for e in self._read("ocr/manifest.jsonl") if _is_upright_scan(e)])
-        self._clips = self._deck([e for e in self._read("speech/manifest.jsonl") if _is_english_clip(e)])
+        self._news = self._deck([entry["en"] for entry in read_records(data / "text/parallel.jsonl")])
+        self._scans = self._deck(
+            [e for e in read_records(data / "ocr/manifest.jsonl") if _is_upright_scan(e)]
+        )
+        self._clips = self._deck(
+            [e for e in read_records(data / "speech/manifest.jsonl") if _is_english_clip(e)]
+        )
 
     def sentences(self, count: int) -> list[str]:
         return list(islice(self._sentences, count))
@@ -74,9 +78,6 @@ class Inputs:
         page = page.rotate(self.chance.uniform(-2, 2), Image.Resampling.BILINEAR, fillcolor=255)
         page = ocr_pages.shaded(page, self.chance.getrandbits(32))
         return ocr_pages.encode(page.convert("RGB"), "JPEG", quality=90), text
-
-    def _read(self, name: str) -> list[Any]:
-        return [json.loads(line) for line in (self._data / name).read_bytes().splitlines()]
 
     def _deck(self, cards: Sequence[T]) -> Iterator[T]:
         while True:

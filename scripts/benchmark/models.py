@@ -8,15 +8,14 @@ from pathlib import Path
 from engines.chat.files import fetch_gguf
 from engines.settings import ServiceSettings
 from engines.speech import load as speech
-from engines.store import Store
 from engines.translation import load as translation
 from scripts.benchmark import llama_source, random_nllb, random_qwen
 from scripts.benchmark.cache import made_once
 from scripts.bootstrap.commands import run
 from scripts.quality import ocr_nets
-from server.config import DEFAULT_ADDRESS, home, load_config
+from server.config import DEFAULT_ADDRESS, load_config, model_store
 
-STORE = Store(home() / "models")
+STORE = model_store()
 DEFAULT, SMALL = load_config(), load_config(small=True)
 MINILM_ONNX = "Xenova/all-MiniLM-L6-v2"
 

@@ -1,6 +1,5 @@
 """Vectors from the server against those of sentence-transformers in fp32, on the same model."""
 
-import json
 import random
 import string
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,6 +13,7 @@ from sentence_transformers import SentenceTransformer
 
 from engines.embeddings.types import Vectors
 from scripts.quality.figure import Figure
+from scripts.quality.records import read_records
 
 LEAST_COSINE = 0.9999
 TEXTS_PER_REQUEST = 16
@@ -29,10 +29,7 @@ FACTS = {
 
 def measure(client: httpx.Client, data: Path, loaded: Mapping[str, Any]) -> Iterator[Figure]:
     model = SentenceTransformer(loaded["model"], device="cpu").float()
-    pairs, parallel = (
-        [json.loads(line) for line in (data / "text" / name).read_text().split("\n") if line]
-        for name in ("sts.jsonl", "parallel.jsonl")
-    )
+    pairs, parallel = (read_records(data / "text" / name) for name in ("sts.jsonl", "parallel.jsonl"))
     news = [row["en"] for row in parallel]
     sentences = [pair[side] for side in "ab" for pair in pairs]
     groups = {

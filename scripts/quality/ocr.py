@@ -1,7 +1,6 @@
 """OCR: real scans and receipts, rendered pages and photos of them, reading order, and confidence."""
 
 import base64
-import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -15,6 +14,7 @@ from PIL import Image, ImageFilter
 
 from scripts.quality import ocr_pages as pages
 from scripts.quality.figure import Figure
+from scripts.quality.records import read_records
 
 SENTENCES_A_PAGE = 8
 SIZES = (22, 28, 36)
@@ -25,7 +25,7 @@ def measure(client: httpx.Client, data: Path, loaded: dict[str, Any]) -> Iterato
     yield from _real_images(client, data / "ocr", 0.85 if loaded["model"].startswith("tesseract:") else 0.95)
 
     # The first 25 sentences are kept for tuning.
-    sentences = _records(data / "text/parallel.jsonl")[25:]
+    sentences = read_records(data / "text/parallel.jsonl")[25:]
     texts = {"English": [sentence["en"] for sentence in sentences]}
     if "uk" in loaded["languages"]:
         texts["Ukrainian"] = [sentence["uk"] for sentence in sentences]
@@ -60,7 +60,7 @@ def recognise(client: httpx.Client, image: Image.Image | bytes) -> Any:
 def _real_images(client: httpx.Client, folder: Path, bar: float) -> Iterator[Figure]:
     scans: list[tuple[str, str]] = []
     photos: list[tuple[str, str]] = []
-    for entry in _records(folder / "manifest.jsonl"):
+    for entry in read_records(folder / "manifest.jsonl"):
         found = recognise(client, (folder / entry["file"]).read_bytes())["text"]
         (photos if entry["kind"] == "photo" else scans).append((found, entry["text"]))
     yield Figure(
@@ -119,7 +119,3 @@ def _error_rate(client: httpx.Client, samples: Sequence[tuple[Image.Image, str]]
 
 def _bag(text: str, word: str = r"\w+") -> Counter[str]:
     return Counter(re.findall(word, text.casefold()))
-
-
-def _records(path: Path) -> list[dict[str, str]]:
-    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]

@@ -2,7 +2,6 @@
 
 import hashlib
 import io
-import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -17,10 +16,10 @@ import httpx
 
 from engines.settings import ServiceSettings
 from engines.speech.load import fetch
-from engines.store import Store
 from scripts.quality import sounds
 from scripts.quality.figure import Figure
-from server.config import home
+from scripts.quality.records import read_records
+from server.config import model_store
 
 ALLOWED_POINTS = 0.5
 JOINED = "long, joined from clips"
@@ -45,7 +44,7 @@ class Peer:
     """faster-whisper with its defaults. It is slow, so its transcripts are kept in the store."""
 
     def __init__(self, model: str, device: str) -> None:
-        self._store = Store(home() / "models")
+        self._store = model_store()
         self._folder = fetch(ServiceSettings(model=model), self._store)
         self._device = device
 
@@ -94,7 +93,7 @@ def measure(client: httpx.Client, data: Path, loaded: Mapping[str, Any]) -> Iter
 
 def recordings(folder: Path) -> Iterator[Recording]:
     clips = defaultdict(list)
-    for entry in map(json.loads, (folder / "manifest.jsonl").read_text().splitlines()):
+    for entry in read_records(folder / "manifest.jsonl"):
         language, long = entry["language"], entry["file"].startswith("long/")
         group = "long" if long else {"en": "English", "uk": "Ukrainian"}.get(language, "other languages")
         recording = Recording(group, language, entry["text"], (folder / entry["file"]).read_bytes())

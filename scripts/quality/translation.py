@@ -1,6 +1,5 @@
 """Source detection, dropped sentences and chrF, on NTREX news sentences and on short phrases."""
 
-import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any
 import httpx
 
 from scripts.quality.figure import Figure
+from scripts.quality.records import read_records
 
 PHRASES = Path(__file__).with_name("phrases")  # model-written; held_out.tsv is never tuned on
 COLUMN_TAGS = {"ind": "id", "tl": "fil"}
@@ -50,7 +50,7 @@ def measure_detection(
 
 
 def read_corpus(path: Path) -> dict[str, list[str]]:
-    rows = [json.loads(line) for line in path.read_bytes().splitlines()]
+    rows = read_records(path)
     return {
         COLUMN_TAGS.get(column, column): [row[column] for row in rows] for column in rows[0] if column != "id"
     }

@@ -11,11 +11,7 @@ from server.routes.chat_tools import WireTool, offered_tools
 from server.wire import Body, JsonObject
 
 TEXT_PARTS = ("text", "input_text", "output_text", "refusal")
-REASONING_PARTS = (
-    "thinking",
-    "redacted_thinking",
-    "reasoning",
-)  # another model's, and not for this one to read
+REASONING_PARTS = ("thinking", "redacted_thinking", "reasoning")  # another model's, so they are skipped
 
 
 def _listed(value: Any) -> Any:

@@ -29,7 +29,7 @@ BARE_SCALARS = {
 
 class Value:
     def __init__(self, schema: Any, parameters: Parameters) -> None:
-        self._standalone = parameters.standalone(schema)
+        self._schema, self._parameters = schema, parameters
         branches = _branches(parameters.resolve(schema), parameters)
         untyped = any(not branch.keys() & {"type", *STRING_RULES, *OTHER_RULES} for branch in branches)
         scalars = [
@@ -51,7 +51,8 @@ class Value:
             return lark.through(CLOSE)
         words = [quoted(word) for word, value in PYTHON_WORDS.items() if type(value) in self._types]
         if not self._bare:
-            return f"{either(lark.json(self._standalone), *words)} {quoted(CLOSING_LINE)}"
+            as_json = lark.json(self._parameters.standalone(self._schema))
+            return f"{either(as_json, *words)} {quoted(CLOSING_LINE)}"
         words += [terminal for kind, terminal in BARE_SCALARS.items() if kind in self._types]
         text = f"({either(*self._bare, *words)} & ~({ANY_TEXT} {quoted(CLOSE)} {ANY_TEXT}))"
         return lark.through(CLOSING_LINE, text)

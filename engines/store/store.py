@@ -5,6 +5,7 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from tqdm import tqdm
@@ -15,12 +16,16 @@ from engines.store import hub
 from engines.store.atomic import made_once
 from engines.store.source import Source
 
+if TYPE_CHECKING:
+    from engines.service import Progress
+
 logger = logging.getLogger(__name__)
 
 
 class Store:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
+        self.progress: Progress | None = None
 
     def find(self, model: str) -> Source:
         """List a local path or a hub repository. The hub is asked once, which pins the revision."""

@@ -1,0 +1,1 @@
+"""One module for each verb of `quintet`, with `run(arguments)`; and what those modules share."""

@@ -46,6 +46,10 @@ class Choice:
         prompt = dialect.prompt(request)
         return cls(0, request, prompt, dialect, reply_constraint(request, prompt, dialect), limit)
 
+    @property
+    def reasoning_length(self) -> int:
+        return self._parser.reasoning_length
+
     def advance(self, logits: Logits) -> list[int]:
         """Sample a token. Returns it, with any that the grammar forces after it, for the model to read."""
         logprobs = None if self._top_logprobs is None else log_softmax(logits)
@@ -106,7 +110,7 @@ class Choice:
         if stand_in := self._dialect.stand_ins.get(token):
             return stand_in
         piece = b"" if token in self._vocabulary.control else self._vocabulary.piece(token)
-        if self.length == 0 and self._vocabulary.leading_space:
+        if self.length == 0 and self._dialect.leading_space:
             piece = piece.removeprefix(b" ")
         return self._utf8.decode(piece)
 

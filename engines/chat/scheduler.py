@@ -99,6 +99,8 @@ class Scheduler:
         while sequence.slot and known + accepted == len(sequence.tokens):
             yield sequence, rows[accepted]
             accepted = common_length(draft, sequence.tokens[known:])
+        sequence.drafted += len(draft)
+        sequence.accepted += accepted
         if accepted < len(draft):
             self.cache.truncate(slot, known + accepted)
 

@@ -16,6 +16,10 @@ class Sequence:
     """None while it waits, and while it is paused."""
     cached: int | None = None
     """Prompt tokens that were found in the cache."""
+    drafted: int = 0
+    """Guessed tokens that the model has read."""
+    accepted: int = 0
+    """Those of them that the reply went on with."""
     lookup: Lookup = field(default_factory=Lookup)
 
     @property

@@ -211,6 +211,13 @@ def test_a_reply_that_quotes_takes_few_steps():
     assert len(model.steps) < 20
 
 
+def test_a_sequence_counts_its_drafted_and_accepted_tokens():
+    model = ScriptedModel(answer=next_token)
+    run(model.scheduler(), sequence := prompt(10), reply=200)
+    assert 0 < sequence.accepted < sequence.drafted == sum(size - 1 for [size] in model.steps[1:])
+    assert sequence.accepted + len(model.steps) in (200, 201)  # the last token may have been drafted too
+
+
 @pytest.mark.parametrize("answer", [quotes, next_token, lambda tokens: zlib.crc32(array("I", tokens)) % 4])
 def test_drafts_back_off_where_a_token_costs_as_much_as_a_step(answer):
     model = ScriptedModel(answer=answer, cost=lambda tokens: tokens)

@@ -1,0 +1,39 @@
+// Shows either the form that asks for the key, or the rest of the page.
+
+export class Gate {
+  #form = document.querySelector("#sign-in");
+  #input = this.#form.querySelector("input");
+  #forget = document.querySelector("#forget");
+  #key;
+
+  constructor(key, onEntered) {
+    this.#key = key;
+    this.#form.addEventListener("submit", (event) => {
+      event.preventDefault();
+      key.value = this.#input.value.trim();
+      this.#input.value = "";
+      onEntered();
+    });
+    this.#forget.addEventListener("click", () => {
+      key.value = "";
+      location.reload(); // which drops the conversation too
+    });
+  }
+
+  /** The server has answered 401. With no key sent that is no mistake, so its message is not shown. */
+  close(message) {
+    this.#form.querySelector(".error").textContent = this.#key.value ? message : "";
+    this.#key.value = "";
+    document.body.classList.remove("open");
+    this.#form.hidden = false;
+    this.#input.focus();
+  }
+
+  open() {
+    const wasAsking = !this.#form.hidden;
+    document.body.classList.add("open");
+    this.#form.hidden = true;
+    this.#forget.hidden = !this.#key.value;
+    if (wasAsking) document.querySelector("#tabs [aria-selected=true]").focus();
+  }
+}

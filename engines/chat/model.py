@@ -26,6 +26,8 @@ class Model(Protocol):
     """Token sequences that the cache can tell apart."""
     rewinds: bool
     """False for a recurrent state, which can only move forward."""
+    seconds: float
+    """Spent on computing, so far."""
 
     def decode(self, feeds: Sequence[Feed]) -> list[Logits]:
         """The wanted logits of all feeds, in order; valid until the next call."""

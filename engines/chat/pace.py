@@ -17,6 +17,8 @@ class Pace:
     alone: int
     beside_replies: int
     """Fewer, because each running reply waits for the step. Also the unit of a reproducible prefix."""
+    rehearses: bool = False
+    """Whether to warm up with the largest step. CUDA takes memory on first need, and aborts without it."""
 
     def largest_batch(self, width: int) -> int:
         return max(self.alone, self.beside_replies + width * SHORT_FEED)

@@ -1,9 +1,8 @@
 """Continuous batching. One step is: choose the tokens to feed, run the model, record what it now holds."""
 
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from collections.abc import Sequence as Ordered
-from itertools import islice
+from itertools import cycle, islice
 
 from engines.chat.admission import Admission
 from engines.chat.cache import PrefixCache, common_length
@@ -14,9 +13,7 @@ from engines.chat.sequence import Sequence
 
 
 class Scheduler:
-    def __init__(
-        self, model: Model, width: int, pace: Pace, clock: Callable[[], float] = time.perf_counter
-    ) -> None:
+    def __init__(self, model: Model, width: int, pace: Pace) -> None:
         """`width` sequences run at once. The model's further slots keep cached prefixes."""
         assert model.slots > width
         self.cache = PrefixCache(model)
@@ -24,9 +21,13 @@ class Scheduler:
         self._model = model
         self._admission = Admission(self.cache, model, width, pace.beside_replies)
         self._pace = pace
-        self._clock = clock
+        self._width = width
         self._steps = 0
         self._costs = StepCosts()
+
+    @property
+    def model_seconds(self) -> float:
+        return self._model.seconds
 
     def step(self, sequences: Ordered[Sequence]) -> Iterator[tuple[Sequence, Logits]]:
         """Advance `sequences`, given oldest first, and yield each that is ready for its next token.
@@ -54,11 +55,13 @@ class Scheduler:
             sequence.slot = None
 
     def warm_up(self, tokens: list[int]) -> None:
-        """Decode once, and keep nothing."""
-        sequence = Sequence("", tokens)
-        for _ in self.step([sequence]):
-            self._start_over([sequence])
-        self._costs = StepCosts()  # a first step is far slower than the rest
+        """Decode once, and keep nothing, not even the cost: a first step is far slower than the rest."""
+        outputs = 1
+        if self._pace.rehearses:
+            size = min(self._pace.largest_batch(self._width), self.context)
+            tokens, outputs = list(islice(cycle(tokens), size)), min(size, max(self._width, MOST_TOKENS))
+        self._model.decode([Feed(0, 0, tokens, outputs)])
+        self._model.truncate(0, 0)
 
     def _choose(self, sequences: Ordered[Sequence]) -> Plan:
         """How many tokens each feeds. To make room, evict cached prefixes, then pause the youngest."""
@@ -87,9 +90,9 @@ class Scheduler:
         return Feed(sequence.slot.number, start, sequence.tokens[start : start + count] + draft, outputs)
 
     def _decode(self, feeds: list[Feed]) -> list[Logits]:
-        started = self._clock()
+        before = self.model_seconds
         logits = self._model.decode(feeds)
-        self._costs.record(sum(len(feed.tokens) for feed in feeds), self._clock() - started)
+        self._costs.record(sum(len(feed.tokens) for feed in feeds), self.model_seconds - before)
         return logits
 
     def _verify(self, sequence: Sequence, rows: list[Logits]) -> Iterator[tuple[Sequence, Logits]]:

@@ -4,6 +4,7 @@ import random
 import zlib
 from array import array
 from contextlib import suppress
+from dataclasses import replace
 
 import pytest
 
@@ -31,7 +32,7 @@ class ScriptedModel:
         self.answer, self.cost, self.seconds = answer, cost, 0
         self.cells, self.slots, self.rewinds = cells, slots, rewinds
         self.held = [[] for _ in range(slots)]  # of cells; a cell is a list that holds its token
-        self.steps = []
+        self.steps, self.outputs = [], []
         self.fail_next = False
 
     @property
@@ -49,6 +50,7 @@ class ScriptedModel:
                 raise OSError("scripted fault")
         assert self.used_cells <= self.cells
         self.steps.append([len(feed.tokens) for feed in feeds])
+        self.outputs.append(sum(feed.outputs for feed in feeds))
         self.seconds += self.cost(sum(self.steps[-1]))
         texts = [([token for [token] in self.held[feed.slot]], feed.outputs) for feed in feeds]
         return [
@@ -56,7 +58,7 @@ class ScriptedModel:
         ]
 
     def scheduler(self):
-        return Scheduler(self, 4, PACE, clock=lambda: self.seconds)
+        return Scheduler(self, 4, PACE)
 
     def can_rewind(self, slot, length):
         return self.rewinds
@@ -198,6 +200,22 @@ def test_a_seeded_request_repeats_the_steps_of_a_fresh_server():
     run(scheduler, again := prompt(150, reproducible=True))
     assert again.cached >= 96
     assert model.steps == fresh[again.cached // PACE.beside_replies :]
+
+
+@pytest.mark.parametrize("cells", [100, 1000])
+def test_a_rehearsal_is_as_large_as_any_later_step_and_leaves_nothing(cells):
+    model = ScriptedModel(cells=cells, answer=lambda tokens: tokens[-min(5, len(tokens))])
+    scheduler = Scheduler(model, 4, replace(PACE, rehearses=True))
+    scheduler.warm_up([1, 2, 3])
+    assert model.steps == [[min(cells, PACE.largest_batch(4))]] and model.used_cells == 0
+    run(scheduler, *(prompt(40, start) for start in (100, 200, 300, 400)), reply=50)
+    assert model.outputs[0] >= max(model.outputs[1:]) > 4
+
+
+def test_a_plain_warm_up_is_short():
+    model = ScriptedModel()
+    model.scheduler().warm_up([1, 2, 3])
+    assert model.steps == [[3]] and model.used_cells == 0
 
 
 def quotes(tokens):

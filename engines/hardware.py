@@ -8,6 +8,7 @@ from pathlib import Path
 import psutil
 
 CGROUP = Path("/sys/fs/cgroup")
+DRIVER = "libcuda.so.1"
 
 
 def usable_cores(cgroup: Path = CGROUP) -> int:
@@ -32,12 +33,29 @@ def free_memory(cgroup: Path = CGROUP) -> int:
 def gpu_count() -> int:
     """CUDA devices that the driver shows to this process."""
     try:
-        driver = ctypes.CDLL("libcuda.so.1")
+        driver = ctypes.CDLL(DRIVER)
     except OSError:
         return 0
     count = ctypes.c_int()
     failed = driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(count))
     return 0 if failed else count.value
+
+
+def free_gpu_memory() -> dict[int, int]:
+    """Bytes free on each CUDA device, beside this process's context. Zero on one that cannot be opened."""
+    return {number: _free_on_gpu(ctypes.CDLL(DRIVER), number) for number in range(gpu_count())}
+
+
+def _free_on_gpu(driver: ctypes.CDLL, number: int) -> int:
+    device, context, free, total = ctypes.c_int(), ctypes.c_void_p(), ctypes.c_size_t(), ctypes.c_size_t()
+    driver.cuDeviceGet(ctypes.byref(device), number)
+    if driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), device):
+        return 0
+    driver.cuCtxPushCurrent_v2(context)
+    driver.cuMemGetInfo_v2(ctypes.byref(free), ctypes.byref(total))
+    driver.cuCtxPopCurrent_v2(ctypes.byref(context))
+    driver.cuDevicePrimaryCtxRelease_v2(device)  # so that a GPU which gets no engine loses no memory
+    return free.value
 
 
 def _numbers(cgroup: Path, *files: str) -> list[int]:

@@ -6,8 +6,8 @@ Each service has a module `engines.<service>.load` with two functions:
     load(files, plan) -> Engine
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, TypeVar
 
 from engines import cuda, hardware
@@ -31,6 +31,13 @@ class Plan(Generic[SettingsT]):
     device: Device
     threads: int
     store: Store
+    gpus: Mapping[int, int] = field(default_factory=dict)
+    """Bytes that it may take on each GPU, by CUDA's numbers. Only chat is given several."""
+
+    @property
+    def gpu(self) -> int:
+        """Zero on the CPU, as the libraries expect."""
+        return next(iter(self.gpus), 0)
 
 
 class Loader:
@@ -61,8 +68,9 @@ class Loader:
 
     def pull(self) -> str:
         """Fetch the first choice of model, even if the hub has refused it before. Returns its name."""
-        model = self._first_choice(self._device())
-        self._fetch(model)
+        device = self._device()
+        model = self._first_choice(device)
+        self._fetch(model, device)
         self._store.forget("refusals", model)
         return model
 
@@ -75,7 +83,7 @@ class Loader:
                 # A missing CUDA library aborts the process, and only at the first inference.
                 call_in_child(f"{__name__}:start_engine", self._kind, files, plan)
             except LoadError as error:
-                if self._settings.device == "cuda":
+                if self._settings.requires_cuda:
                     raise LoadError(f"CUDA failed: {error}") from None
                 files, plan, notes = self._plan("cpu")
                 notes = (*notes, f"runs on the CPU because CUDA failed: {error}")
@@ -87,30 +95,32 @@ class Loader:
         notes: tuple[str, ...] = ()
         if not refusal:
             try:
-                files = self._fetch(model)
+                files = self._fetch(model, device)
             except ModelRefused as error:
                 if not small_model:
                     raise
                 refusal = self._store.remember("refusals", model, error.__str__)
         if refusal and small_model:
-            model, files = small_model, self._fetch(small_model)
+            model, files = small_model, self._fetch(small_model, device)
             notes = (f"runs its small model because {refusal}",)
         threads = self._settings.threads or hardware.usable_cores()
-        return files, Plan(self._with_model(model), device, threads, self._store), notes
+        free = hardware.free_gpu_memory() if device == "cuda" else {}
+        gpus = {gpu: free[gpu] for gpu in self._settings.named_gpus or free}
+        return files, Plan(self._with_model(model, device), device, threads, self._store, gpus), notes
 
     def _device(self) -> Device:
         if self._settings.device != "auto":
-            return self._settings.device
+            return "cuda" if self._settings.requires_cuda else "cpu"
         return "cuda" if hardware.gpu_count() else "cpu"
 
     def _first_choice(self, device: Device) -> str:
         return (device == "cuda" and self._settings.cuda_model) or self._settings.model
 
-    def _fetch(self, model: str) -> object:
-        return import_alone(f"engines.{self._kind}.load").fetch(self._with_model(model), self._store)
+    def _fetch(self, model: str, device: Device) -> object:
+        return import_alone(f"engines.{self._kind}.load").fetch(self._with_model(model, device), self._store)
 
-    def _with_model(self, model: str) -> ServiceSettings:
-        return self._settings.model_copy(update={"model": model})
+    def _with_model(self, model: str, device: Device) -> ServiceSettings:
+        return self._settings.model_copy(update={"model": model, "device": device})
 
 
 def start_engine(kind: Kind, files: object, plan: Plan[ServiceSettings]) -> Engine[Any, Any, Any]:

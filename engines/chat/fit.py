@@ -1,6 +1,6 @@
 """How many layers go to the GPU, and how long a context there is room for. Arithmetic only."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from engines.errors import LoadError
@@ -54,22 +54,26 @@ class Fit:
     """One more than the model has means the output layer too."""
 
 
-def fit(shape: Shape, context: int, slots: int, free_memory: int, free_gpu_memory: int | None) -> Fit:
+def fit(shape: Shape, context: int, slots: int, free_memory: int, free_on_gpus: Sequence[int]) -> Fit:
     context = min(context, shape.trained_context)
     fixed = shape.weight_bytes + slots * shape.bytes_per_slot
-    if free_gpu_memory is None:
+    if not free_on_gpus:
         # Mapped weights still load when memory is short, and the other engines may be loading too.
         room = max((free_memory - fixed - WORKING_BYTES) * 3 // 4, free_memory // 8)
         return Fit(_context_within(room, shape, context), gpu_layers=0)
 
-    room = free_gpu_memory - WORKING_BYTES
+    room = sum(map(room_for_layers, free_on_gpus))
     decent = min(context, DECENT_CONTEXT)
     if fixed + decent * shape.bytes_per_token <= room:
         return Fit(_context_within(room - fixed, shape, context), shape.layers + 1)
     gpu_layers = shape.layers * room // (fixed + decent * shape.bytes_per_token)
     if gpu_layers < 1:
-        raise LoadError(f"the GPU has {free_gpu_memory // MEBIBYTE} MiB free, too little for one layer")
+        raise LoadError(f"the GPU has {sum(free_on_gpus) // MEBIBYTE} MiB free, too little for one layer")
     return Fit(decent, gpu_layers)
+
+
+def room_for_layers(free_on_gpu: int) -> int:
+    return max(0, free_on_gpu - WORKING_BYTES)
 
 
 def _context_within(room: int, shape: Shape, wanted: int) -> int:

@@ -3,9 +3,10 @@
 import ctypes
 import logging
 import platform
+import time
 import weakref
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ from engines.errors import InferenceFailed, LoadError
 logger = logging.getLogger(__name__)
 
 GGML_LOG_ERROR = 4
-GGML_GPU_DEVICE = 1
+NO_DEVICES: Mapping[str, int] = {}
 PHYSICAL_BATCH = 512
 # On x86, ggml multiplies Q8_0 weights with a kernel made for long prompts as soon as a step has two tokens.
 # For steps of this size its plain kernel, which it calls the reference, is up to twice as fast.
@@ -97,9 +98,18 @@ class Context:
     """Weights and one KV cache that all slots share. Implements `Model`."""
 
     def __init__(
-        self, path: Path, *, cells: int, slots: int, batch: int, gpu_layers: int, threads: int
+        self,
+        path: Path,
+        *,
+        cells: int,
+        slots: int,
+        batch: int,
+        gpu_layers: int,
+        threads: int,
+        devices: Mapping[str, int] = NO_DEVICES,
     ) -> None:
-        model = _load_model(path, gpu_layers)
+        """`gpu_layers` are shared among `devices`, such as "CUDA1", in proportion to the values."""
+        model = _load_model(path, gpu_layers, devices)
         parameters = c.llama_context_default_params()
         parameters.n_ctx, parameters.n_seq_max, parameters.kv_unified = cells, slots, True
         parameters.n_batch, parameters.n_ubatch = batch, min(batch, PHYSICAL_BATCH)
@@ -114,7 +124,7 @@ class Context:
         self._context, self._batch = context, c.llama_batch_init(batch, 0, 1)
         _free_with(self, _free_context, self._batch, context, model)
 
-        self.cells, self.slots = cells, slots
+        self.cells, self.slots, self.seconds = cells, slots, 0.0
         self.rewinds = not (c.llama_model_is_recurrent(model) or c.llama_model_is_hybrid(model))
         self._window = c.llama_model_n_swa(model)
         self._memory: Any = c.llama_get_memory(context)
@@ -146,7 +156,11 @@ class Context:
         batch.n_tokens = row
         if self._q8_backend:
             libggml.ggml_backend_cpu_set_use_ref(self._q8_backend, row in FEW_TOKENS)
-        if status := c.llama_decode(self._context, batch):
+        started = time.perf_counter()
+        status = c.llama_decode(self._context, batch)
+        c.llama_synchronize(self._context)  # a GPU is still at work otherwise
+        self.seconds += time.perf_counter() - started
+        if status:
             raise InferenceFailed(f"llama.cpp failed with status {status} ({_cause()})")
         if not (count := sum(feed.outputs for feed in feeds)):
             return []
@@ -167,17 +181,17 @@ class Context:
             raise InferenceFailed("llama.cpp could not shorten a cached sequence")
 
 
-def free_gpu_memory(device_type: int = GGML_GPU_DEVICE) -> list[int]:
-    """Bytes free on each GPU that this build of llama.cpp can use."""
-    libggml.ggml_backend_dev_get.restype = ctypes.c_void_p
-    amounts = []
-    for index in range(libggml.ggml_backend_dev_count()):
-        device = ctypes.c_void_p(libggml.ggml_backend_dev_get(ctypes.c_size_t(index)))
-        if libggml.ggml_backend_dev_type(device) == device_type:
-            free, total = ctypes.c_size_t(), ctypes.c_size_t()
-            libggml.ggml_backend_dev_memory(device, ctypes.byref(free), ctypes.byref(total))
-            amounts.append(free.value)
-    return amounts
+def free_memory(device: str) -> int:
+    free, total = ctypes.c_size_t(), ctypes.c_size_t()
+    libggml.ggml_backend_dev_memory(_device(device), ctypes.byref(free), ctypes.byref(total))
+    return free.value
+
+
+def _device(name: str) -> ctypes.c_void_p:
+    libggml.ggml_backend_dev_by_name.restype = ctypes.c_void_p
+    if device := libggml.ggml_backend_dev_by_name(name.encode()):
+        return ctypes.c_void_p(device)
+    raise LoadError(f"this build of llama-cpp-python cannot use {name}; scripts/serve builds one for CUDA")
 
 
 def _cpu_backend(context: Any) -> ctypes.c_void_p:
@@ -189,12 +203,14 @@ def _cpu_backend(context: Any) -> ctypes.c_void_p:
     return ctypes.c_void_p(libggml.ggml_backend_sched_get_backend(scheduler, last))
 
 
-def _load_model(path: Path, gpu_layers: int, vocab_only: bool = False) -> Any:
+def _load_model(
+    path: Path, gpu_layers: int, devices: Mapping[str, int] = NO_DEVICES, vocab_only: bool = False
+) -> Any:
     parameters = c.llama_model_default_params()
     parameters.n_gpu_layers, parameters.vocab_only = gpu_layers, vocab_only
-    no_devices = (ctypes.c_void_p * 1)()
-    if not gpu_layers:
-        parameters.devices = ctypes.addressof(no_devices)
+    null_terminated = (ctypes.c_void_p * (len(devices) + 1))(*map(_device, devices))
+    parameters.devices = ctypes.addressof(null_terminated)
+    parameters.tensor_split = (ctypes.c_float * c.llama_max_devices())(*devices.values())
     _recent_errors.clear()
     if model := c.llama_model_load_from_file(bytes(path), parameters):
         return model

@@ -5,16 +5,18 @@ from engines.chat import llama, probe
 from engines.chat.dialect import Dialect
 from engines.chat.engine import ChatEngine
 from engines.chat.files import fetch_gguf, weight_bytes
-from engines.chat.fit import Fit, Shape, fit
+from engines.chat.fit import Fit, Shape, fit, room_for_layers
 from engines.chat.pace import Pace
 from engines.chat.sampling import recommended_sampling
 from engines.chat.scheduler import Scheduler
-from engines.errors import LoadError
 from engines.loading import Plan
 from engines.settings import ChatSettings
 from engines.store import Source, Store
 
-PACE = {"cpu": Pace(alone=256, beside_replies=64), "cuda": Pace(alone=1024, beside_replies=512)}
+PACE = {
+    "cpu": Pace(alone=256, beside_replies=64),
+    "cuda": Pace(alone=1024, beside_replies=512, rehearses=True),
+}
 CACHED_CONVERSATIONS = 16
 
 
@@ -29,7 +31,8 @@ def load(path: Path, plan: Plan[ChatSettings]) -> ChatEngine:
     shape = Shape.read(file.metadata, weight_bytes(path))
     # A cached conversation costs only its cells, unless it has a recurrent state of its own.
     slots = settings.slots + (settings.slots if shape.bytes_per_slot else CACHED_CONVERSATIONS)
-    placed = fit(shape, settings.context, slots, hardware.free_memory(), _free_gpu_memory(plan))
+    devices = {f"CUDA{gpu}": min(share, llama.free_memory(f"CUDA{gpu}")) for gpu, share in plan.gpus.items()}
+    placed = fit(shape, settings.context, slots, hardware.free_memory(), list(devices.values()))
     pace = PACE[plan.device]
     context = llama.Context(
         path,
@@ -38,6 +41,7 @@ def load(path: Path, plan: Plan[ChatSettings]) -> ChatEngine:
         batch=pace.largest_batch(settings.slots),
         gpu_layers=placed.gpu_layers,
         threads=plan.threads,
+        devices={name: room_for_layers(free) for name, free in devices.items()},
     )
     capabilities = [
         name for name in _passed(path, dialect, plan.store) if name not in settings.disabled_capabilities
@@ -49,14 +53,6 @@ def load(path: Path, plan: Plan[ChatSettings]) -> ChatEngine:
         recommended_sampling(file),
         _compromises(shape, placed, settings),
     )
-
-
-def _free_gpu_memory(plan: Plan[ChatSettings]) -> int | None:
-    if plan.device == "cpu":
-        return None
-    if not (amounts := llama.free_gpu_memory()):
-        raise LoadError("llama-cpp-python was built without CUDA; scripts/serve builds it again")
-    return sum(amounts)
 
 
 def _passed(path: Path, dialect: Dialect, store: Store) -> list[str]:

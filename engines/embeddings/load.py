@@ -1,6 +1,5 @@
 from pathlib import Path
 
-from engines import hardware
 from engines.embeddings.compiled import CompiledEncoder
 from engines.embeddings.engine import EmbeddingEngine
 from engines.graph import fastest_precision
@@ -15,7 +14,7 @@ NUMBERED_MODULES = ("[0-9]*_*/*.json", "[0-9]*_*/*.txt", "[0-9]*_*/*.safetensors
 
 def fetch(settings: ServiceSettings, store: Store) -> Source:
     source = store.find(settings.model)
-    if settings.device != "cpu" and hardware.gpu_count():
+    if settings.requires_cuda:
         _checkpoint(source, store)
     else:
         _exported(source, store)
@@ -25,7 +24,7 @@ def fetch(settings: ServiceSettings, store: Store) -> Source:
 def load(source: Source, plan: Plan[ServiceSettings]) -> EmbeddingEngine:
     if plan.device == "cuda":
         network = import_alone("engines.embeddings.network")
-        return EmbeddingEngine(network.on_cuda(_checkpoint(source, plan.store)))
+        return EmbeddingEngine(network.on_cuda(_checkpoint(source, plan.store), plan.gpu))
     return EmbeddingEngine(CompiledEncoder(_exported(source, plan.store), plan.threads, fastest_precision()))
 
 

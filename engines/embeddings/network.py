@@ -67,5 +67,5 @@ class Network(torch.nn.Module):
         return Windower(tokenizer, layout)
 
 
-def on_cuda(folder: Path) -> Network:
-    return Network(folder, "cuda", torch.float16)
+def on_cuda(folder: Path, gpu: int) -> Network:
+    return Network(folder, f"cuda:{gpu}", torch.float16)

@@ -7,7 +7,6 @@ from typing import Any
 
 import cv2
 import numpy as np
-import onnxruntime
 import yaml
 from paddleocr import TextDetection, TextRecognition
 from paddlex.inference.models.text_recognition.processors import OCRReisizeNormImg
@@ -21,12 +20,12 @@ WIDTHS = (*range(48, 480, 48), *range(480, 960, 96), *range(960, 2881, 192))
 BF16_TOLERANCE = 0.05  # of the likelihood that a net deals out
 
 
-def open_detector(folder: Path, device: Device, threads: int) -> Any:
-    return _open(TextDetection, folder, device, threads, sample_height=64)
+def open_detector(folder: Path, device: Device, threads: int, gpu: int = 0) -> Any:
+    return _open(TextDetection, folder, device, threads, gpu, sample_height=64)
 
 
-def open_recogniser(folder: Path, device: Device, threads: int) -> Any:
-    model = _open(TextRecognition, folder, device, threads, sample_height=48)
+def open_recogniser(folder: Path, device: Device, threads: int, gpu: int = 0) -> Any:
+    model = _open(TextRecognition, folder, device, threads, gpu, sample_height=48)
     stages = model.paddlex_predictor.pre_tfs
     stages["ReisizeNorm"] = _RoundedWidths(stages["ReisizeNorm"].rec_image_shape)
     return model
@@ -41,19 +40,18 @@ class _RoundedWidths(OCRReisizeNormImg):  # type: ignore[misc]
         return self.resize_norm_img(img, next((step for step in WIDTHS if step >= width), width) / height)
 
 
-def _open(module: Any, folder: Path, device: Device, threads: int, sample_height: int) -> Any:
+def _open(module: Any, folder: Path, device: Device, threads: int, gpu: int, sample_height: int) -> Any:
     logging.getLogger("paddlex").setLevel(logging.ERROR)
     config = yaml.load((folder / "inference.yml").read_bytes(), yaml.CSafeLoader)
     options: dict[str, object] = {"intra_op_num_threads": threads, "log_severity_level": 3}
     if device == "cuda":
-        onnxruntime.preload_dlls()  # CUDA and cuDNN from their Python packages
         # The default search runs again for every new shape of input.
         options["provider_options"] = {"cudnn_conv_algo_search": "HEURISTIC"}
     model = module(
         model_name=config["Global"]["model_name"],
         model_dir=str(folder),
         engine="onnxruntime",
-        device="gpu" if device == "cuda" else "cpu",
+        device=f"gpu:{gpu}" if device == "cuda" else "cpu",
         engine_config=options,
     )
     predictor = model.paddlex_predictor
@@ -61,6 +59,7 @@ def _open(module: Any, folder: Path, device: Device, threads: int, sample_height
         # ONNX Runtime carries on with the CPU when a CUDA library is missing.
         if "CUDAExecutionProvider" not in predictor.runner.session.get_providers():
             raise LoadError("ONNX Runtime could not start its CUDA provider")
+        predictor.runner.session.disable_fallback()  # or one CUDA error would move it to the CPU for good
     elif fastest_precision() == "bf16":  # in f32, OpenVINO is the slower of the two
         graph = Graph(folder / "inference.onnx", threads, "bf16")
         if _disagreement(lambda x: predictor.runner([x]), graph, sample_height) < BF16_TOLERANCE:

@@ -30,9 +30,9 @@ class PaddleReader(Reader):
     legible = 0.5
     sure = 0.97
 
-    def __init__(self, detector: Path, recogniser: Path, device: Device, threads: int) -> None:
-        self._detector = open_detector(detector, device, threads).paddlex_predictor
-        self._recogniser = open_recogniser(recogniser, device, threads)
+    def __init__(self, detector: Path, recogniser: Path, device: Device, threads: int, gpu: int = 0) -> None:
+        self._detector = open_detector(detector, device, threads, gpu).paddlex_predictor
+        self._recogniser = open_recogniser(recogniser, device, threads, gpu)
         # The thresholds of paddleocr's own pipeline, without its cap on the number of lines.
         self._boxes = DBPostProcess(thresh=0.3, box_thresh=0.6, unclip_ratio=1.5, max_candidates=100_000)
         self._batch = 16 if device == "cuda" else 1  # on a CPU, padding costs more than batching saves

@@ -56,8 +56,10 @@ class Reading:
 
 
 class Whisper:
-    def __init__(self, folder: Path, device: Device, threads: int) -> None:
-        self._parts = WhisperModel(str(folder), device, compute_type=PRECISION[device], cpu_threads=threads)
+    def __init__(self, folder: Path, device: Device, threads: int, gpu: int = 0) -> None:
+        self._parts = WhisperModel(
+            str(folder), device, device_index=gpu, compute_type=PRECISION[device], cpu_threads=threads
+        )
         self._model = self._parts.model
         # In bf16 the encoder is both faster and more exact than CTranslate2's in int8.
         graph = folder / ENCODER_GRAPH

@@ -43,4 +43,4 @@ def fetch_detector(store: Store) -> Path:
 
 
 def load(files: Files, plan: Plan[ServiceSettings]) -> TranslationEngine:
-    return TranslationEngine(Model(files.model, plan.device, plan.threads), files.detector)
+    return TranslationEngine(Model(files.model, plan.device, plan.threads, plan.gpu), files.detector)

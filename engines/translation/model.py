@@ -20,15 +20,16 @@ REPETITION_PENALTY = 1.5
 
 
 class Model:
-    def __init__(self, folder: Path, device: Device, threads: int) -> None:
+    def __init__(self, folder: Path, device: Device, threads: int, gpu: int = 0) -> None:
         self.batch_tokens = BATCH_TOKENS[device]
         self.vocabulary = Vocabulary(folder)
         self.family = recognise(self.vocabulary.control_tokens)
         self._translator = ctranslate2.Translator(
             str(folder),
             device,
+            device_index=gpu,
             compute_type=compute_type(
-                ctranslate2.get_supported_compute_types(device), self.family.fits_float16
+                ctranslate2.get_supported_compute_types(device, gpu), self.family.fits_float16
             ),
             intra_threads=threads,
         )

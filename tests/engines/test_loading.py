@@ -77,6 +77,7 @@ def test_auto_takes_the_gpu_only_after_a_trial_and_says_why_not(monkeypatch, loa
     (gpu_model := tmp_path / "large").mkdir()
     models = {"model": str(tmp_path), "cuda_model": str(gpu_model)}
     monkeypatch.setattr(loading.hardware, "gpu_count", lambda: 1)
+    monkeypatch.setattr(loading.hardware, "free_gpu_memory", lambda: {0: 2**34})
     order = []
     monkeypatch.setattr(loading, "call_in_child", lambda *_: order.append("trial"))
     _, description = loader(device="auto", **models).load(before_gpu=lambda: order.append("wait"))

@@ -34,7 +34,7 @@ def test_reads_a_hybrid_models_state():
     [(80, Fit(16384, 37)), (6, Fit(16384, 37)), (4, Fit(6656, 37)), (2.5, Fit(4096, 21)), (1, Fit(4096, 3))],
 )
 def test_shortens_the_context_first_and_then_moves_layers(free_gpu, expected):
-    placed = fit(SHAPE, 16384, 20, 64 * GIB, int(free_gpu * GIB))
+    placed = fit(SHAPE, 16384, 20, 64 * GIB, [int(free_gpu * GIB)])
     assert placed == expected
     share = min(1, placed.gpu_layers / SHAPE.layers)
     assert (
@@ -45,19 +45,26 @@ def test_shortens_the_context_first_and_then_moves_layers(free_gpu, expected):
 
 @pytest.mark.parametrize(("free", "context"), [(32, 16384), (5, 10240), (2, 1792)])
 def test_fits_the_context_to_main_memory(free, context):
-    assert fit(SHAPE, 16384, 20, free * GIB, None) == Fit(context, 0)
+    assert fit(SHAPE, 16384, 20, free * GIB, []) == Fit(context, 0)
 
 
 def test_keeps_within_the_trained_context():
-    assert fit(SHAPE, 10**6, 20, 64 * GIB, None).context == 40960
+    assert fit(SHAPE, 10**6, 20, 64 * GIB, []).context == 40960
 
 
-@pytest.mark.parametrize(("free", "free_gpu"), [(GIB // 4, None), (64 * GIB, GIB // 2)])
+@pytest.mark.parametrize(("free", "free_gpu"), [(GIB // 4, []), (64 * GIB, [GIB // 2])])
 def test_says_when_nothing_fits(free, free_gpu):
     with pytest.raises(LoadError, match="free"):
         fit(SHAPE, 16384, 20, free, free_gpu)
 
 
 def test_asks_ggml_for_a_devices_memory():
-    [free] = llama.free_gpu_memory(device_type=0)  # the CPU, which every build has
-    assert free > 2**28
+    assert llama.free_memory("CPU") > 2**28  # which every build has
+    with pytest.raises(LoadError, match="cannot use CUDA99"):
+        llama.free_memory("CUDA99")
+
+
+def test_each_gpu_needs_its_own_working_memory():
+    assert fit(SHAPE, 16384, 20, 64 * GIB, [2 * GIB, 2 * GIB]) == fit(
+        SHAPE, 16384, 20, 64 * GIB, [4 * GIB - WORKING_BYTES]
+    )

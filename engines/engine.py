@@ -2,7 +2,7 @@
 
 import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import suppress
 from typing import Generic, TypeVar
 
@@ -16,8 +16,9 @@ WorkT = TypeVar("WorkT")
 class Job(Generic[WorkT, EventT]):
     """One request in an engine's hands, and the way from the engine's thread back to the caller."""
 
-    def __init__(self, work: WorkT, loop: asyncio.AbstractEventLoop) -> None:
+    def __init__(self, work: WorkT, loop: asyncio.AbstractEventLoop, owner: str = "") -> None:
         self.work = work
+        self.owner = owner
         self.done = False
         """Finished, failed or cancelled. A long step may look at this to stop early."""
         self._loop = loop
@@ -51,7 +52,7 @@ class Job(Generic[WorkT, EventT]):
 
 
 class Engine(ABC, Generic[RequestT, WorkT, EventT]):
-    """A loaded model. Every method but `prepare` runs on the one thread that owns it."""
+    """A loaded model. One thread owns it, and calls all methods but those that prepare and weigh work."""
 
     languages: tuple[str, ...] = ()
     capabilities: tuple[str, ...] = ()
@@ -75,8 +76,16 @@ class Engine(ABC, Generic[RequestT, WorkT, EventT]):
     def warm_up(self) -> None:
         """Run one real inference, so that a broken model or device shows at start."""
 
+    def prepare_while(self, request: RequestT, wanted: Callable[[], bool]) -> WorkT:
+        """For an engine whose `prepare` can take long: it may raise once `wanted()` is false."""
+        return self.prepare(request)
+
+    def held_bytes(self, work: WorkT) -> int:
+        """The size of decoded input, where that can be far more than the request's own."""
+        return 0
+
     def release(self, work: WorkT) -> None:
-        """Free what a job held, however it ended."""
+        """Free a job's slot. It has ended, or is paused for another owner's job and may come back."""
 
     def close(self) -> None:
         """Free the model."""

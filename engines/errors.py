@@ -21,9 +21,10 @@ class MissingCapability(EngineError):
 class Busy(EngineError):
     """The queue is full."""
 
-    def __init__(self, message: str, retry_after: int = 1) -> None:
+    def __init__(self, message: str, retry_after: float = 0) -> None:
         super().__init__(message)
         self.retry_after = retry_after
+        """Seconds until there should be room."""
 
 
 class Unavailable(EngineError):

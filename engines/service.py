@@ -3,15 +3,23 @@
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Generic, Literal, TypeVar
 
 from engines.settings import Device
-
-RequestT = TypeVar("RequestT")
-EventT = TypeVar("EventT")
+from engines.waits import Waits
 
 State = Literal["loading", "ready", "failed", "off"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    owner: str = ""
+    """Owners share a queue fairly, and never share what is cached."""
+
+
+RequestT = TypeVar("RequestT", bound=Request)
+EventT = TypeVar("EventT")
 
 
 @dataclass(frozen=True)
@@ -27,6 +35,15 @@ class Description:
 
 
 @dataclass(frozen=True)
+class Progress:
+    """Of a download or a conversion, in bytes."""
+
+    task: str
+    done: int
+    total: int | None
+
+
+@dataclass(frozen=True)
 class Status:
     state: State
     description: Description
@@ -35,6 +52,11 @@ class Status:
     capacity: int
     inflight: int
     queued: int
+    copies: int
+    """Of the engine, that are ready."""
+    pool: str | None = None
+    progress: Progress | None = None
+    waits: Waits = field(default_factory=Waits)
 
 
 class Service(ABC, Generic[RequestT, EventT]):

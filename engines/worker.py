@@ -1,25 +1,27 @@
 """The bounded queue in front of an engine, and the thread that owns the engine."""
 
 import asyncio
+import gc
 import logging
-import math
 import threading
 import time
-from collections import deque
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import Any
 
+from engines.allowance import Allowance
 from engines.engine import Engine, Job
-from engines.errors import Busy, Unavailable, explain
-from engines.service import Description, EventT, RequestT, Service, State, Status
+from engines.errors import Busy, Unavailable, explain, log_fault
+from engines.lineup import Lineup
+from engines.service import Description, EventT, Progress, RequestT, Service, State, Status
 from engines.settings import ServiceSettings
 
 logger = logging.getLogger(__name__)
 
 # Few, because decoded audio and images are large and the cores belong to the models.
 PREPARING_THREADS = 2
+DECODED_BYTES = 2**30
 STOP_SECONDS = 10
 # Requests sent together arrive milliseconds apart. Where a step is long, that is worth a moment's wait.
 LINGER_SHARE, SHORTEST_LINGER, LONGEST_LINGER = 0.01, 0.001, 0.02
@@ -33,19 +35,24 @@ class Worker(Service[RequestT, EventT]):
         name: str,
         settings: ServiceSettings,
         load: Callable[[], tuple[Engine[RequestT, Any, EventT], Description]],
+        progress: Callable[[], Progress | None] = lambda: None,
     ) -> None:
         self._name = name
         self._settings = settings
         self._load = load
-        self._engine: Engine[RequestT, Any, EventT]
+        self._progress = progress
+        self._engine: Engine[RequestT, Any, EventT] | None = None
         self._description = Description(settings.model)
         self._state: State = "loading" if settings.enabled else "off"
         self._reason = "is still loading" if settings.enabled else "is switched off in the configuration"
 
-        self._admitted = 0  # the event loop's own count: preparing, waiting and running
-        self._seconds_per_request = 1.0
-        self._waiting: deque[Job[Any, EventT]] = deque()
-        self._running: list[Job[Any, EventT]] = []
+        # The event loop alone touches these two. They cover preparing, waiting and running.
+        self._places = Allowance(
+            settings.slots + settings.queue,
+            lambda: self._busy(f"its {settings.slots} slots and its queue of {settings.queue} are full"),
+        )
+        self._memory = Allowance(DECODED_BYTES, lambda: self._busy("it holds all the input that it may"))
+        self._lineup = Lineup(settings.slots)
         self._changed = threading.Condition()
         self._preparing = ThreadPoolExecutor(PREPARING_THREADS, thread_name_prefix=f"{name}-prepare")
         self._thread = threading.Thread(target=self._own_engine, name=name, daemon=True)
@@ -57,8 +64,8 @@ class Worker(Service[RequestT, EventT]):
 
     def stop(self) -> None:
         was_serving = self._state == "ready"
-        self._refuse("off", "is shutting down")
-        self._preparing.shutdown(wait=False, cancel_futures=True)
+        self._enter("off", "is shutting down")
+        self._preparing.shutdown(wait=False)
         if was_serving:
             self._thread.join(STOP_SECONDS)
 
@@ -69,116 +76,127 @@ class Worker(Service[RequestT, EventT]):
 
     def status(self) -> Status:
         ready = self._state == "ready"
-        inflight = sum(not job.done for job in self._running)
+        inflight = sum(not job.done for job in self._lineup.running)
         return Status(
             state=self._state,
             description=self._description,
             reason=None if ready else f"{self._name} {self._reason}",
             capacity=self._settings.slots if ready else 0,
             inflight=inflight,
-            queued=max(0, self._admitted - inflight),
+            queued=max(0, self._places.total - inflight),
+            copies=int(ready),
+            progress=self._progress() if self._state == "loading" else None,
+            waits=self._lineup.waits,
         )
 
     @asynccontextmanager
     async def submit(self, request: RequestT) -> AsyncIterator[AsyncIterator[EventT]]:
-        self._check_ready()
-        self._check_room()
-        self._admitted += 1
-        admitted_at = time.monotonic()
-        try:
-            loop = asyncio.get_running_loop()
-            work = await loop.run_in_executor(self._preparing, self._prepare, request)
-            job: Job[Any, EventT] = Job(work, loop)
-            with self._changed:
-                self._check_ready()
-                self._waiting.append(job)
-                self._changed.notify()
-            try:
-                yield job.events()
-            finally:
-                self._withdraw(job)
-            self._seconds_per_request += 0.2 * (time.monotonic() - admitted_at - self._seconds_per_request)
-        finally:
-            self._admitted -= 1
+        engine = self._ready_engine()
+        with self._places.hold(request.owner):
+            work = await self._prepare(engine, request)
+            with self._memory.hold(request.owner, engine.held_bytes(work)):
+                job: Job[Any, EventT] = Job(work, asyncio.get_running_loop(), request.owner)
+                with self._changed:
+                    if self._ready_engine() is not engine:
+                        raise Unavailable(f"{self._name} was reloaded while it read the request")
+                    self._lineup.add(job)
+                    self._changed.notify()
+                try:
+                    yield job.events()
+                finally:
+                    with self._changed:
+                        self._lineup.withdraw(job)
 
-    def _check_ready(self) -> None:
-        if self._state != "ready":
+    def _ready_engine(self) -> Engine[RequestT, Any, EventT]:
+        engine = self._engine
+        if self._state != "ready" or not engine:
             raise Unavailable(f"{self._name} {self._reason}")
+        return engine
 
-    def _check_room(self) -> None:
-        slots, queue = self._settings.slots, self._settings.queue
-        if self._admitted >= slots + queue:
-            # Little's law: with the queue full, a place opens this often.
-            retry_after = math.ceil(self._seconds_per_request / self._admitted)
-            raise Busy(
-                f"{self._name} is busy: its {slots} slots and its queue of {queue} are full", retry_after
-            )
-
-    def _prepare(self, request: RequestT) -> Any:
-        try:
-            return self._engine.prepare(request)
-        except Exception as error:
-            raise explain(error) from None
-
-    def _withdraw(self, job: Job[Any, EventT]) -> None:
+    def _busy(self, cause: str) -> Busy:
         with self._changed:
-            job.done = True
-            if job in self._waiting:
-                self._waiting.remove(job)
+            return Busy(f"{self._name} is busy: {cause}", self._lineup.seconds_to_clear())
+
+    async def _prepare(self, engine: Engine[RequestT, Any, EventT], request: RequestT) -> Any:
+        def prepare() -> Any:
+            self._ready_engine()
+            try:
+                return engine.prepare_while(request, lambda: not ended.is_set())
+            except BaseException as error:  # Rust panics are not Exceptions
+                raise explain(error) from None
+
+        ended = threading.Event()
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self._preparing, prepare)
+        finally:
+            ended.set()
 
     def _own_engine(self) -> None:
-        try:
-            self._engine, self._description = self._load()
-        except Exception as error:
-            logger.debug("%s failed to load", self._name, exc_info=True)
-            self._refuse("failed", f"failed to load: {error}")
-            return
-        with self._changed:
-            if self._state == "loading":
-                self._state = "ready"
-            self._changed.notify_all()
-        try:
-            step_seconds = 0.0
-            while self._take_waiting(linger=min(LINGER_SHARE * step_seconds, LONGEST_LINGER)):
-                started = time.monotonic()
-                self._step(self._running)
-                step_seconds = time.monotonic() - started
-        except BaseException as error:  # Rust panics are not Exceptions
-            self._refuse("failed", f"has stopped: {explain(error)}")
-        finally:
-            for job in (*self._running, *self._waiting):
-                job.fail(Unavailable(f"{self._name} {self._reason}"))
-            self._engine.close()
-
-    def _take_waiting(self, linger: float) -> bool:
-        """Swap ended jobs for waiting ones. Sleeps while there is no work; false once stopped."""
-        running = []
-        for job in self._running:
-            if job.done:
-                self._engine.release(job.work)
-            else:
-                running.append(job)
-        with self._changed:
-            self._running = running
-            self._changed.wait_for(lambda: running or self._waiting or self._state != "ready")
-            if not running and linger >= SHORTEST_LINGER:
-                self._changed.wait_for(lambda: len(self._waiting) >= self._settings.slots, linger)
-            while self._waiting and len(running) < self._settings.slots:
-                running.append(self._waiting.popleft())
-            return self._state == "ready"
-
-    def _step(self, jobs: list[Job[Any, EventT]]) -> None:
-        try:
-            self._engine.step(jobs)
-        except Exception as error:
-            if len(jobs) == 1:
-                jobs[0].fail(explain(error))
+        while self._state == "loading":
+            try:
+                self._engine, self._description = self._load()
+            except BaseException as error:
+                logger.debug("%s failed to load", self._name, exc_info=True)
+                self._enter("failed", f"failed to load: {error}")
                 return
-            for job in jobs:
-                if not job.done:
-                    self._step([job])
+            self._enter("ready", "")
+            try:
+                self._serve(self._engine)
+            except BaseException as error:  # one that `_step` does not blame on a request
+                log_fault(error)
+                self._enter("loading", f"has stopped with {type(error).__name__}, and is being reloaded")
+            self._unload(self._engine)
+            if self._state == "loading":
+                gc.collect()  # the new model needs the old one's memory
 
-    def _refuse(self, state: State, reason: str) -> None:
+    def _serve(self, engine: Engine[RequestT, Any, EventT]) -> None:
+        step_seconds = 0.0
+        while jobs := self._next_jobs(engine, linger=min(LINGER_SHARE * step_seconds, LONGEST_LINGER)):
+            started = time.monotonic()
+            _step(engine, jobs)
+            step_seconds = time.monotonic() - started
+
+    def _next_jobs(self, engine: Engine[RequestT, Any, EventT], linger: float) -> list[Job[Any, EventT]]:
+        """Sleeps while there is no work. Empty once stopped."""
+        lineup = self._lineup
         with self._changed:
-            self._state, self._reason = state, reason
-            self._changed.notify_all()
+            while self._state == "ready":
+                for job in lineup.drop_ended():
+                    engine.release(job.work)
+                if not lineup.running:
+                    self._changed.wait_for(lambda: lineup.waiting or self._state != "ready")
+                    if linger >= SHORTEST_LINGER:
+                        self._changed.wait_for(lambda: len(lineup.waiting) >= self._settings.slots, linger)
+                for job in lineup.fill():
+                    engine.release(job.work)
+                if lineup.running and self._state == "ready":
+                    return lineup.running
+        return []
+
+    def _unload(self, engine: Engine[RequestT, Any, EventT]) -> None:
+        with self._changed:
+            for job in (*self._lineup.running, *self._lineup.waiting):
+                job.fail(Unavailable(f"{self._name} {self._reason}"))
+                self._lineup.withdraw(job)
+            self._lineup.drop_ended()
+        self._engine = None
+        with suppress(Exception):  # a broken engine may not even close
+            engine.close()
+
+    def _enter(self, state: State, reason: str) -> None:
+        with self._changed:
+            if self._state != "off":
+                self._state, self._reason = state, reason
+                self._changed.notify_all()
+
+
+def _step(engine: Engine[Any, Any, EventT], jobs: list[Job[Any, EventT]]) -> None:
+    try:
+        engine.step(jobs)
+    except Exception as error:
+        if len(jobs) == 1:
+            jobs[0].fail(explain(error))
+            return
+        for job in jobs:
+            if not job.done:
+                _step(engine, [job])

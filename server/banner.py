@@ -3,13 +3,43 @@
 import json
 import shlex
 import sys
+from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import quote
 
 from engines.ensemble import Ensemble
 from server.keys import KEY_VARIABLE
+from server.table import aligned
 
 
-def service_table(ensemble: Ensemble) -> str:
+@dataclass(frozen=True)
+class OwnerKey:
+    """The key itself is for a terminal only. A log gets a way to read it."""
+
+    secret: str
+    file: Path | None
+    """None if it came from the environment."""
+
+    def for_shell(self) -> str:
+        if self.file is None:
+            return f"${KEY_VARIABLE}"
+        return self.secret if sys.stdout.isatty() else f"$(cat {shlex.quote(str(self.file))})"
+
+    def for_link(self) -> str:
+        """A browser never sends a fragment, so it reaches no server's or proxy's log."""
+        return f"#key={quote(self.secret, safe='')}" if sys.stdout.isatty() else ""
+
+
+def listening(url: str, key: OwnerKey | None) -> str:
+    link = f"{url}/{key.for_link() if key else ''}"
+    return f"Quintet is listening on {url}/v1 and loading its models.\nIn a browser: {link}"
+
+
+def loaded(ensemble: Ensemble, url: str, key: OwnerKey | None) -> str:
+    return f"\n{_service_table(ensemble)}\n\nTry it:\n\n{_first_request(ensemble, url, key)}\n"
+
+
+def _service_table(ensemble: Ensemble) -> str:
     rows = [("Service", "Model", "Device")]
     remarks = []
     for name, service in ensemble.by_name().items():
@@ -20,27 +50,18 @@ def service_table(ensemble: Ensemble) -> str:
             remarks.append(status.reason)
     if any("hub refused" in remark for remark in remarks):
         remarks.append(f"To ask the hub again: {_command()} pull")
-    name_width, model_width = (max(len(row[column]) for row in rows) for column in (0, 1))
-    lines = [f"{name:{name_width}}  {model:{model_width}}  {device}" for name, model, device in rows]
-    return "\n".join([*lines, "", *remarks]).rstrip()
+    return "\n".join([aligned(rows), "", *remarks]).rstrip()
 
 
-def first_request(ensemble: Ensemble, url: str, key: str | None) -> str:
-    """A curl command that works as pasted. `key` is how a shell gets the key."""
-    lines = [f'-H "Authorization: Bearer {key}"'] if key else []
+def _first_request(ensemble: Ensemble, url: str, key: OwnerKey | None) -> str:
+    """A curl command that works as pasted."""
+    lines = [f'-H "Authorization: Bearer {key.for_shell()}"'] if key else []
     path = "/v1/capabilities"
     if ready := [address for address, service in ensemble.chat.items() if service.status().state == "ready"]:
         path = "/v1/chat/completions"
         body = {"model": ready[0], "messages": [{"role": "user", "content": "Hello!"}]}
         lines += ['-H "Content-Type: application/json"', f"-d {shlex.quote(json.dumps(body))}"]
     return " \\\n  ".join([f"curl {shlex.quote(url + path)}", *lines])
-
-
-def key_for_shell(key: str, file: Path | None) -> str:
-    """The stored key itself for a terminal; for a log, a way to read it."""
-    if file is None:
-        return f"${KEY_VARIABLE}"
-    return key if sys.stdout.isatty() else f"$(cat {shlex.quote(str(file))})"
 
 
 def _command() -> str:

@@ -11,6 +11,7 @@ import platformdirs
 from pydantic import Field, ValidationError
 
 from engines.loading import Kind
+from engines.pool.settings import PoolSettings
 from engines.settings import ChatSettings, DeviceChoice, OcrSettings, ServiceSettings, Settings
 from engines.store import Store
 from server.errors import describe_invalid
@@ -20,6 +21,9 @@ SINGLE_SERVICES: tuple[Kind, ...] = ("embeddings", "speech", "ocr", "translation
 MODEL_KEYS = ("model", "cuda_model", "small_model", "detector")
 
 Table = dict[str, Any]
+# An address goes into a response header, hence the narrow alphabet.
+Address = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.:/@+-]+$")]
+Origin = Annotated[str, Field(pattern=r"^[a-z][a-z-]*://[^/*\s]+$")]
 
 
 class ConfigError(Exception):
@@ -30,16 +34,19 @@ class ServerSettings(Settings):
     device: DeviceChoice
     key_concurrency: int = Field(ge=1)
     request_timeout: float = Field(gt=0, allow_inf_nan=False)
+    shutdown_grace: float = Field(ge=0, allow_inf_nan=False)
+    body_memory: int = Field(ge=1)
+    cors_origins: list[Origin]
 
 
 class Config(Settings):
     server: ServerSettings
-    # An address goes into a response header, hence the narrow alphabet.
-    chat: dict[Annotated[str, Field(pattern=r"^[A-Za-z0-9_.:/@+-]+$")], ChatSettings]
+    chat: dict[Address, ChatSettings]
     embeddings: ServiceSettings
     speech: ServiceSettings
     ocr: OcrSettings
     translation: ServiceSettings
+    pool: PoolSettings
 
     def services(self) -> Iterator[tuple[str, Kind, ServiceSettings]]:
         """Each service's name, kind and settings."""

@@ -1,5 +1,9 @@
 """Every error's status and code, and the way it reaches the client."""
 
+import asyncio
+import math
+from contextlib import suppress
+
 import orjson
 from pydantic import ValidationError
 from starlette.exceptions import HTTPException
@@ -7,10 +11,19 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from engines import errors as engine
+from engines.pool.errors import AllCopiesFailed
 from server import sse
 
 
 class InvalidKey(Exception):
+    pass
+
+
+class ModelNotAllowed(Exception):
+    pass
+
+
+class Shielded(Exception):
     pass
 
 
@@ -26,26 +39,38 @@ class DeadlinePassed(Exception):
     pass
 
 
+class ClientLeft(Exception):
+    """Its status and code are for the log and the metrics."""
+
+
 STATUS_AND_CODE: dict[type[Exception], tuple[int, str]] = {
     engine.InvalidInput: (400, "invalid_request_error"),
     engine.MissingCapability: (400, "unsupported_model_capability"),
     InvalidKey: (401, "invalid_api_key"),
+    ModelNotAllowed: (403, "model_not_allowed"),
+    Shielded: (403, "unshielded_access_required"),
     ModelNotFound: (404, "model_not_found"),
     engine.Busy: (429, "model_busy"),
     KeyBusy: (429, "client_concurrency_exceeded"),
+    ClientLeft: (499, "client_left"),
     engine.InferenceFailed: (502, "provider_request_failed"),
     engine.UnusableOutput: (502, "provider_protocol_error"),
+    AllCopiesFailed: (502, "all_providers_failed"),
     engine.Unavailable: (503, "provider_unavailable"),
     DeadlinePassed: (504, "request_timeout"),
 }
 MOST_FAULTS_SHOWN = 3
+LONGEST_RETRY_AFTER = 60  # the OpenAI SDKs ignore a longer one, and retry at once
+LAST_WORDS_SECONDS = 5  # a client that has stopped reading is not waited for
 
 
-def error_response(error: Exception) -> Response:
+def error_response(error: Exception, scope: Scope) -> Response:
+    """Leaves the code in `scope`, for the journal."""
     message = str(error)
     headers: dict[str, str] = {}
     if isinstance(error, HTTPException):  # the router's own: no such path, or another method
-        status, code, message = error.status_code, "invalid_request_error", error.detail
+        status, code = error.status_code, "invalid_request_error"
+        message = f"{scope['method']} {scope['path'][:200]}: {error.detail}"
         headers.update(error.headers or {})
     elif known := next((kind for kind in type(error).__mro__ if kind in STATUS_AND_CODE), None):
         status, code = STATUS_AND_CODE[known]
@@ -54,10 +79,11 @@ def error_response(error: Exception) -> Response:
         status, code = STATUS_AND_CODE[engine.InferenceFailed]
         message = f"the request failed with {type(error).__name__}; see the server's log"
     if isinstance(error, engine.Busy):
-        headers["Retry-After"] = str(error.retry_after)
+        headers["Retry-After"] = str(min(max(1, math.ceil(error.retry_after)), LONGEST_RETRY_AFTER))
     if isinstance(error, InvalidKey):
         headers["WWW-Authenticate"] = "Bearer"
 
+    scope["error_code"] = code
     kind = (
         "server_error" if status >= 500 else "rate_limit_error" if status == 429 else "invalid_request_error"
     )
@@ -86,8 +112,6 @@ class ErrorMiddleware:
         self.app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
-            return await self.app(scope, receive, send)
         last_sent: Message | None = None
 
         async def watched_send(message: Message) -> None:
@@ -98,8 +122,11 @@ class ErrorMiddleware:
         try:
             await self.app(scope, receive, watched_send)
         except Exception as error:
-            response = error_response(error)
-            if last_sent is None:
-                await response(scope, receive, send)
-            elif last_sent["type"] == "http.response.start" or last_sent.get("more_body"):
-                await send({"type": "http.response.body", "body": sse.frame(bytes(response.body)) + sse.DONE})
+            response = error_response(error, scope)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(LAST_WORDS_SECONDS):
+                    if last_sent is None:
+                        await response(scope, receive, send)
+                    elif last_sent["type"] == "http.response.start" or last_sent.get("more_body"):
+                        body = sse.last_words(scope, bytes(response.body))
+                        await send({"type": "http.response.body", "body": body})

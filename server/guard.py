@@ -1,84 +1,94 @@
 """The limits on a request that does work: how many per key, how large, how long."""
 
 import asyncio
-from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack
+from dataclasses import dataclass
 
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from engines.errors import InvalidInput
-from server.errors import DeadlinePassed, KeyBusy
+from server.errors import ClientLeft, DeadlinePassed
+from server.traffic import Traffic
 
 
-class KeyConcurrency:
-    def __init__(self, limit: int) -> None:
-        self._limit = limit
-        self._running: Counter[str] = Counter()
+@dataclass(frozen=True)
+class BodyLimit:
+    size: int
+    hint: str
+    """What to tell the sender of a larger body."""
 
-    @contextmanager
-    def hold(self, caller: str) -> Iterator[None]:
-        if self._running[caller] >= self._limit:
-            raise KeyBusy(
-                f"this key already has {self._limit} requests running; --key-concurrency sets the limit"
-            )
-        self._running[caller] += 1
-        try:
-            yield
-        finally:
-            self._running[caller] -= 1
+    def check(self, size: int) -> None:
+        if size > self.size:
+            raise InvalidInput(f"the request body is over {self.size:,} bytes: {self.hint}")
 
 
 class GuardMiddleware:
     """Also cancels the route when its client leaves, which stops the engine's work on it."""
 
-    def __init__(
-        self, app: ASGIApp, concurrency: KeyConcurrency, seconds: float, body_bytes: int, size_hint: str
-    ) -> None:
+    def __init__(self, app: ASGIApp, traffic: Traffic, seconds: float, limit: BodyLimit) -> None:
         self.app = app
-        self.concurrency = concurrency
+        self.traffic = traffic
         self.seconds = seconds
-        self.body_bytes = body_bytes
-        self.size_hint = size_hint
+        self.limit = limit
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        self._check_size(int(Headers(scope=scope).get("content-length", 0)))
-        with self.concurrency.hold(scope["user"]):
+        with self.traffic.admit(scope["user"]), ExitStack() as held:
             try:
                 async with asyncio.timeout(self.seconds) as deadline:
-                    await self._serve(scope, receive, send, deadline)
+                    upload = Upload(scope, receive, self.limit, self.traffic, held, deadline)
+                    await self.app(scope, upload.receive, send)
             except TimeoutError:
+                if upload.abandoned:
+                    raise ClientLeft from None
                 raise DeadlinePassed(
                     f"the request took more than {self.seconds:g} s; server.request_timeout sets the limit"
                 ) from None
 
-    async def _serve(self, scope: Scope, receive: Receive, send: Send, deadline: asyncio.Timeout) -> None:
-        received = 0
-        watcher: asyncio.Task[None] | None = None
 
-        async def end_on_disconnect() -> None:
-            await receive()  # after the body, the only message left
-            if not deadline.expired():
-                deadline.reschedule(0)  # the answer to that goes nowhere
+class Upload:
+    """Counts a body's bytes against the limits, and afterwards watches for the client to leave."""
 
-        async def counted_receive() -> Message:
-            nonlocal received, watcher
-            message = await receive()
-            if message["type"] == "http.disconnect":
-                raise InvalidInput("the connection closed before the body was whole")
-            received += len(message.get("body", b""))
-            self._check_size(received)
-            if not message.get("more_body"):
-                watcher = asyncio.create_task(end_on_disconnect())
-            return message
+    def __init__(
+        self,
+        scope: Scope,
+        receive: Receive,
+        limit: BodyLimit,
+        traffic: Traffic,
+        held: ExitStack,
+        deadline: asyncio.Timeout,
+    ) -> None:
+        self.abandoned = False
+        self._owner = scope["user"].id
+        self._receive = receive
+        self._limit = limit
+        self._bodies = traffic.bodies
+        self._held = held
+        self._deadline = deadline
+        self._received = self._reserved = 0
+        headers = Headers(scope=scope)
+        if headers.get("content-encoding", "identity").lower() != "identity":
+            raise InvalidInput("the body should not be compressed; leave Content-Encoding out")
+        self._reserve(int(headers.get("content-length", 0)))
 
-        try:
-            await self.app(scope, counted_receive, send)
-        finally:
-            if watcher:
-                watcher.cancel()
+    async def receive(self) -> Message:
+        message = await self._receive()
+        if message["type"] == "http.disconnect":
+            raise ClientLeft
+        self._received += len(message.get("body", b""))
+        if self._received > self._reserved:  # no length was declared. Doubling keeps the reservations few.
+            self._reserve(max(self._received, min(2 * self._reserved, self._limit.size)))
+        if not message.get("more_body"):
+            self._held.callback(asyncio.create_task(self._end_on_disconnect()).cancel)
+        return message
 
-    def _check_size(self, size: int) -> None:
-        if size > self.body_bytes:
-            raise InvalidInput(f"the request body is over {self.body_bytes:,} bytes: {self.size_hint}")
+    def _reserve(self, size: int) -> None:
+        self._limit.check(size)
+        self._held.enter_context(self._bodies.hold(self._owner, size - self._reserved))
+        self._reserved = size
+
+    async def _end_on_disconnect(self) -> None:
+        await self._receive()  # after the body, the only message left
+        if not self._deadline.expired():
+            self.abandoned = True
+            self._deadline.reschedule(0)

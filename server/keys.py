@@ -1,44 +1,56 @@
-"""The owner's key."""
+"""Whose key a request carries, and what that caller may do."""
 
 import hmac
-import os
-import secrets
-import tempfile
-from contextlib import suppress
+import logging
 from pathlib import Path
 
-OWNER = "owner"
+from server.config import ConfigError
+from server.key_file import KEYS_FILE, OWNER, Rights, digest, read_keys
+
+logger = logging.getLogger(__name__)
+
 KEY_VARIABLE = "QUINTET_API_KEY"
 
 
+class Caller(Rights):
+    id: str
+    """Unlike a name, it never passes from a revoked key to a new one."""
+    name: str
+
+
+THE_OWNER = Caller(id=OWNER, name=OWNER)
+
+
 class Keys:
-    def __init__(self, owner_key: str) -> None:
-        self._owner_key = owner_key.encode()
+    """The owner's key and those stored in `home`. A change to the file counts from the next request."""
 
-    def holder(self, key: bytes) -> str | None:
-        """Whose key this is."""
-        return OWNER if hmac.compare_digest(key, self._owner_key) else None
+    def __init__(self, owner_key: str, home: Path | None = None) -> None:
+        self._owner_digest = digest(owner_key.encode())
+        self._home = home
+        self._edition = self._edition_on_disk()
+        self._callers = self._read()
 
+    def holder(self, key: bytes) -> Caller | None:
+        sha256 = digest(key)
+        if hmac.compare_digest(sha256, self._owner_digest):
+            return THE_OWNER
+        if (edition := self._edition_on_disk()) != self._edition:
+            self._edition, self._callers = edition, {}  # a revoked key must not outlive a damaged file
+            try:
+                self._callers = self._read()
+            except (ConfigError, OSError) as error:
+                logger.error("Only the owner's key works: %s", error)
+        return self._callers.get(sha256)
 
-def key_file(home: Path) -> Path:
-    return home / "owner.key"
+    def _read(self) -> dict[str, Caller]:
+        return {
+            key.sha256: Caller(id=key.sha256[:16], **key.model_dump(exclude={"sha256", "created"}))
+            for key in (read_keys(self._home) if self._home else ())
+        }
 
-
-def key_from_environment() -> str:
-    return os.environ.get(KEY_VARIABLE, "").strip()
-
-
-def stored_key(home: Path) -> str:
-    """The key in `home`, which the first call makes."""
-    path = key_file(home)
-    if not path.exists():
-        home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile("w", dir=home) as draft:  # made with mode 0600
-            draft.write(f"qk-{secrets.token_urlsafe(32)}\n")
-            draft.flush()
-            os.fsync(draft.fileno())
-            with suppress(FileExistsError):  # unlike a rename, a link never replaces another start's key
-                path.hardlink_to(draft.name)
-    if not (key := path.read_text(encoding="utf-8-sig").strip()):
-        raise OSError(f"{path} is empty; remove it to have a new key made")
-    return key
+    def _edition_on_disk(self) -> tuple[int, ...]:
+        try:
+            status = (self._home / KEYS_FILE).stat() if self._home else None
+        except OSError:
+            return ()
+        return (status.st_ino, status.st_size, status.st_ctime_ns) if status else ()

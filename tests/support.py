@@ -6,6 +6,7 @@ import os
 import threading
 import time
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
 
@@ -15,8 +16,10 @@ import openai
 import pytest
 
 from server.config import Config, load_config, model_store
+from server.key_file import StoredKey, digest, editing_keys, new_key
 from server.keys import Keys
-from server.serve import Server, listen, local_ensemble
+from server.local import local_ensemble
+from server.serve import Server, listen
 
 KEY = "test-key"
 LOAD_SECONDS = 1800  # a first run downloads and converts
@@ -39,10 +42,17 @@ def config_with(server=None, **services):
     tables = load_config(small=True, key_concurrency=64).model_dump()
     tables["server"].update(server or {})
     for kind, table in tables.items():
-        if kind != "server":
+        if kind not in ("server", "pool"):
             service = table["my/local"] if kind == "chat" else table
             service.update(services.get(kind, {"enabled": False}))
     return Config.model_validate(tables)
+
+
+def add_key(home, name, **rights):
+    key = new_key()
+    with editing_keys(home) as keys:
+        keys.append(StoredKey(name=name, sha256=digest(key.encode()), created=datetime.now(UTC), **rights))
+    return key
 
 
 def wait_until(condition, seconds=30):
@@ -128,7 +138,7 @@ def serving(config, ensemble=None, keys=Keys(KEY)):  # noqa: B008
     ensemble = ensemble or local_ensemble(config, store())
     listener = listen("127.0.0.1", 0)
     clients = Clients(f"http://127.0.0.1:{listener.getsockname()[1]}")
-    server = Server(config, ensemble, keys, None)
+    server = Server(config.server, ensemble, keys)
     thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
     thread.start()
     try:

@@ -1,6 +1,8 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeAlias
 
+from engines.service import Request
+
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
@@ -9,7 +11,7 @@ Vectors: TypeAlias = "NDArray[np.float32]"
 
 
 @dataclass(frozen=True)
-class EmbeddingRequest:
+class EmbeddingRequest(Request):
     texts: tuple[str, ...]
     truncate: bool = False
     """Embed only as much of each text as the model reads at once."""

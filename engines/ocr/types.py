@@ -1,8 +1,10 @@
 from dataclasses import dataclass
 
+from engines.service import Request
+
 
 @dataclass(frozen=True)
-class OcrRequest:
+class OcrRequest(Request):
     image: bytes
     """The content of an image file or a PDF."""
 

@@ -1,8 +1,10 @@
 from dataclasses import dataclass, field
 
+from engines.service import Request
+
 
 @dataclass(frozen=True)
-class SpeechRequest:
+class SpeechRequest(Request):
     file: bytes = field(repr=False)
     file_field: str = "file"
     """What the caller named the file, for error messages."""

@@ -1,8 +1,10 @@
 from dataclasses import dataclass
 
+from engines.service import Request
+
 
 @dataclass(frozen=True)
-class TranslationRequest:
+class TranslationRequest(Request):
     text: str
     target: str
     """A BCP 47 tag."""

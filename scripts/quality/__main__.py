@@ -13,8 +13,9 @@ from pathlib import Path
 import httpx
 
 from scripts.quality.figure import Figure
-from server import keys
 from server.config import home
+from server.key_file import owner_key
+from server.keys import KEY_VARIABLE
 
 CAPABILITY_IDS = {
     "embeddings": "embeddings",
@@ -35,7 +36,7 @@ def main() -> None:
     if unknown := set(arguments.services) - set(CAPABILITY_IDS):
         parser.error(f"no such service: {', '.join(unknown)}")
 
-    key = keys.key_from_environment() or keys.stored_key(home())
+    key = os.environ.get(KEY_VARIABLE) or owner_key(home())
     client = httpx.Client(base_url=arguments.url, headers={"Authorization": f"Bearer {key}"}, timeout=600)
     capabilities = {
         entry["id"]: entry for entry in client.get("/v1/capabilities").raise_for_status().json()["data"]

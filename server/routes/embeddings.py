@@ -46,7 +46,9 @@ class EmbeddingBody(Body):
 
 async def embed(service: Service[EmbeddingRequest, Embeddings], request: Request) -> Response:
     body = await read_json(request, EmbeddingBody)
-    result = await service.run(EmbeddingRequest(tuple(body.input), body.truncate, body.dimensions))
+    result = await service.run(
+        EmbeddingRequest(tuple(body.input), body.truncate, body.dimensions, owner=request.user.id)
+    )
     packed = body.encoding_format == "base64"
     data = [
         {

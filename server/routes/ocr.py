@@ -17,7 +17,7 @@ class OcrBody(Body):
 
 async def recognise(service: Service[OcrRequest, OcrResult], request: Request) -> Response:
     body = await read_json(request, OcrBody)
-    result = await service.run(OcrRequest(body.image_base64))
+    result = await service.run(OcrRequest(body.image_base64, owner=request.user.id))
     lines = [
         {"text": line.text, "confidence": round(line.confidence, 4), "page": number, "box": line.box}
         for number, page in enumerate(result.pages, start=1)

@@ -61,13 +61,13 @@ class JsonBody(Options):
 
 async def transcribe(speech: Speech, request: Request) -> Response:
     body = await _read(request)
-    transcript = await speech.run(_speech_request(body))
+    transcript = await speech.run(_speech_request(body, request.user.id))
     return _response(body, transcript, transcript.language)
 
 
 async def translate(speech: Speech, request: Request) -> Response:
     body = (await _read(request)).model_copy(update={"translate": True})
-    transcript = await speech.run(_speech_request(body))
+    transcript = await speech.run(_speech_request(body, request.user.id))
     return _response(body, transcript, "en")  # as OpenAI does: the language of the text
 
 
@@ -79,8 +79,9 @@ async def _read(request: Request) -> FormBody | JsonBody:
     return await read_json(request, JsonBody)
 
 
-def _speech_request(body: FormBody | JsonBody) -> SpeechRequest:
+def _speech_request(body: FormBody | JsonBody, owner: str) -> SpeechRequest:
     return SpeechRequest(
+        owner=owner,
         file=body.file,
         file_field="file" if isinstance(body, FormBody) else "audio_base64",
         language=body.language,

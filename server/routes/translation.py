@@ -42,7 +42,7 @@ class TranslationBody(Body):
 async def translate(service: Service[TranslationRequest, Translation], request: Request) -> Response:
     body = await read_json(request, TranslationBody)
     translation = await service.run(
-        TranslationRequest(body.input, body.target_language, body.source_language)
+        TranslationRequest(body.input, body.target_language, body.source_language, owner=request.user.id)
     )
     source = {"source_language": translation.source} if translation.source else {}
     return json_response(

@@ -10,7 +10,7 @@ import openai
 import pytest
 
 from engines.errors import LoadError
-from server import serve, sse
+from server import sse
 from tests.server.scripted import ScriptedEngine, say, scripted_server, worker
 from tests.support import KEY, wait_until
 
@@ -151,9 +151,8 @@ def test_only_the_request_at_fault_fails_and_its_text_is_not_logged(caplog):
     assert "ValueError" in caplog.text and "SECRET" not in caplog.text
 
 
-def test_a_request_that_outlasts_a_shutdown_is_told_so(monkeypatch):
-    monkeypatch.setattr(serve, "GRACE_SECONDS", 1)
-    with scripted_server() as (clients, _):
+def test_a_request_that_outlasts_a_shutdown_is_told_so():
+    with scripted_server({"shutdown_grace": 0.2}) as (clients, _):
         connection = clients.send_unread(CHAT, say("hold"))
         wait_until(lambda: load(clients) == (1, 0))
     response = connection.getresponse()
@@ -164,10 +163,17 @@ def test_a_refusal_comes_before_the_stream_opens(clients):
     clients.refusal(CHAT, json=say("invalid", stream=True))
 
 
-def test_an_engine_whose_thread_ends_answers_503():
-    with scripted_server() as (clients, _):
-        for _ in range(2):
-            assert "stopped" in clients.refusal(CHAT, 503, "provider_unavailable", json=say("exit"))
+def test_an_engine_whose_thread_dies_answers_503_until_it_is_reloaded():
+    loads = threading.Semaphore(1)
+    frail = worker(lambda: loads.acquire() and ScriptedEngine())
+    with scripted_server(others={"my/frail": frail}) as (clients, _):
+        wait_until(lambda: frail.status().state == "ready")
+        for words in ("exit", "hi"):
+            message = clients.refusal(CHAT, 503, "provider_unavailable", json=say(words, model="my/frail"))
+            assert "being reloaded" in message
+        loads.release()
+        wait_until(lambda: frail.status().state == "ready")
+        assert clients.http.post(CHAT, json=say("hi", model="my/frail")).status_code == 200
 
 
 def test_loading_failed_and_switched_off_services_say_why_while_the_rest_serve():

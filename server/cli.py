@@ -39,7 +39,7 @@ def _model_flags(command: argparse.ArgumentParser) -> None:
     flag("--config", type=Path, metavar="FILE", help="a TOML file that overrides built-in settings")
     flag("--small", action="store_true", help="use the small models")
     flag("--chat-model", metavar="PATH_OR_REPO", help="a .gguf file, or a repository[:quantisation]")
-    flag("--device", choices=["auto", "cpu", "cuda"], help="where models run (default: auto)")
+    flag("--device", metavar="auto|cpu|cuda[:N]", help="where models run (default: auto)")
     command.add_argument("--verbose", action="store_true", help="log details of loading")
 
 
@@ -51,8 +51,8 @@ def _serve_flags(command: argparse.ArgumentParser) -> None:
     flag("--no-auth", action="store_true", help="ask for no key; loopback only")
     flag("--tls-cert", type=Path, metavar="FILE", help="serve HTTPS with this PEM certificate chain")
     flag("--tls-key", type=Path, metavar="FILE", help="the certificate's private key")
-    flag("--pool", metavar="NAME", help="serve from a pool of copies on a Ray cluster")
-    flag("--ray-address", metavar="ADDRESS", help="the cluster that holds the pool")
+    flag("--pool", metavar="NAME", help="run each service as copies on Ray, and serve chat as NAME/<model>")
+    flag("--ray-address", metavar="ADDRESS", help="join this Ray cluster (HOST:PORT), and start no local one")
     flag("--quiet", action="store_true", help="log no line per request")
 
 

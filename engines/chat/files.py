@@ -10,10 +10,13 @@ USUAL_QUANTISATION = "Q4_K_M"
 SHARD = re.compile(r"-\d{5}-of-\d{5}(?=\.gguf$)")
 
 
-def fetch_gguf(model: str, store: Store) -> Path:
-    """`model` is a file, a folder or a repository; the last may end in `:quantisation` or `:file`."""
+def model_files(model: str, store: Store) -> tuple[Source, list[str]]:
+    """A GGUF file's shards, or else a checkpoint's weights. Nothing is downloaded.
+
+    `model` is a file, a folder or a repository; the last may end in `:quantisation` or `:file`.
+    """
     if Path(model).is_file():
-        return Path(model)
+        return Source.local(Path(model)), _shards_of(Path(model))
     name, _, wanted = (model, "", "") if Path(model).is_absolute() else model.partition(":")
     source = store.find(name)
     models: dict[str, list[str]] = {}
@@ -21,19 +24,31 @@ def fetch_gguf(model: str, store: Store) -> Path:
         if file.endswith(".gguf") and "mmproj" not in file.lower():  # those are image encoders
             models.setdefault(SHARD.sub("", file), []).append(file)
     if models or wanted:
-        shards = models[_choose(source, list(models), wanted)]
-        return store.fetch(source, shards) / shards[0]
+        return source, models[_choose(source, list(models), wanted)]
     if not source.weights():
         raise LoadError(f"{name} holds neither a GGUF file nor a transformers checkpoint")
+    return source, source.weights()
+
+
+def fetch_gguf(model: str, store: Store) -> Path:
+    if Path(model).is_file():
+        return Path(model)
+    source, files = model_files(model, store)
+    if files[0].endswith(".gguf"):
+        return store.fetch(source, files) / files[0]
     return (
-        store.convert(source, source.matching("*.json") + source.weights(), "engines.chat.convert:to_gguf")
+        store.convert(source, source.matching("*.json") + files, "engines.chat.convert:to_gguf")
         / "model.gguf"
     )
 
 
 def weight_bytes(path: Path) -> int:
-    shards = [file for file in path.parent.iterdir() if SHARD.sub("", file.name) == SHARD.sub("", path.name)]
-    return sum(shard.stat().st_size for shard in shards)
+    return sum(path.with_name(shard).stat().st_size for shard in _shards_of(path))
+
+
+def _shards_of(path: Path) -> list[str]:
+    whole = SHARD.sub("", path.name)
+    return sorted(file.name for file in path.parent.iterdir() if SHARD.sub("", file.name) == whole)
 
 
 def _choose(source: Source, files: list[str], wanted: str) -> str:

@@ -1,29 +1,70 @@
-"""Files and folders that are made once, and appear only when they are whole."""
+"""Files and folders that appear only when whole, even if the process is killed or the power fails."""
 
+import logging
+import os
 import shutil
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
+
+logger = logging.getLogger(__name__)
+
+LOCK, PARTIAL = ".lock", ".partial"
+
+
+def beside(target: Path, suffix: str) -> Path:
+    return target.with_name(target.name + suffix)
 
 
 @contextmanager
-def made_once(target: Path) -> Iterator[Path | None]:
-    """Yield a path to fill, which becomes `target` once it is whole; or None if `target` is there."""
-    if target.exists():
-        yield None
-        return
+def alone_with(target: Path) -> Iterator[None]:
+    """Keep all other threads and processes from making or removing `target`."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    scratch = target.with_name(target.name + ".partial")
-    with FileLock(target.with_name(target.name + ".lock")):
-        if target.exists():  # another process made it while we waited
-            yield None
-            return
-        shutil.rmtree(scratch, ignore_errors=True)
-        scratch.mkdir()
-        try:
-            yield scratch / target.name
-            (scratch / target.name).rename(target)
-        finally:
-            shutil.rmtree(scratch, ignore_errors=True)
+    lock = FileLock(beside(target, LOCK))
+    try:
+        held = lock.acquire(timeout=1)
+    except Timeout:
+        logger.info("Waiting for %s, which is being made elsewhere", target.name)
+        held = lock.acquire()
+    with held:
+        yield
+
+
+@contextmanager
+def replacing(target: Path) -> Iterator[Path]:
+    """Yield a path to fill, which then takes the place of `target`. The caller is alone with that."""
+    partial = beside(target, PARTIAL)
+    shutil.rmtree(partial, ignore_errors=True)
+    partial.mkdir(exist_ok=True)
+    try:
+        # A name of its own, since the converter of a killed server may write on for a moment.
+        scratch = Path(tempfile.mkdtemp(dir=partial))
+        yield (output := scratch / "new")
+        for path in (*output.rglob("*"), output):
+            _flush(path)
+        if target.is_dir():
+            target.rename(scratch / "old")
+        output.replace(target)
+        _flush(target.parent)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+
+
+def ensure(target: Path, is_sound: Callable[[Path], bool], fill: Callable[[Path], object]) -> None:
+    """Make `target` unless it is sound. Of several who ask at once, one makes it and the others wait."""
+    if not is_sound(target):
+        with alone_with(target):
+            if not is_sound(target):
+                with replacing(target) as output:
+                    fill(output)
+
+
+def _flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

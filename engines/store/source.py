@@ -15,6 +15,8 @@ class Source:
     files: tuple[str, ...]
     folder: Path | None = None
     """Where the files are, for a local model."""
+    licence: str | None = None
+    """As the repository states it."""
 
     @classmethod
     def local(cls, path: Path) -> "Source":

@@ -1,30 +1,36 @@
 """What Quintet keeps about models. All of it can be made again, and none of it is ever half written."""
 
-import json
+import hashlib
 import logging
-from collections.abc import Callable, Sequence
-from dataclasses import asdict
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from tqdm import tqdm
 
 from engines.child import call_in_child
 from engines.errors import LoadError
-from engines.store import hub
-from engines.store.atomic import made_once
+from engines.service import Progress
+from engines.store import disk, manifest
+from engines.store.atomic import ensure
+from engines.store.download import Download
+from engines.store.inventory import DOWNLOADS, claimed
+from engines.store.listing import listed
 from engines.store.source import Source
-
-if TYPE_CHECKING:
-    from engines.service import Progress
 
 logger = logging.getLogger(__name__)
 
+LISTINGS = "listings"
+
 
 class Store:
-    def __init__(self, folder: Path) -> None:
+    """With `read_all`, each folder is read in full before use, and not only when its files have changed."""
+
+    def __init__(self, folder: Path, *, read_all: bool = False) -> None:
         self._folder = folder
+        self._read_all = read_all
         self.progress: Progress | None = None
 
     def find(self, model: str) -> Source:
@@ -33,37 +39,56 @@ class Store:
             if not Path(model).exists():
                 raise LoadError(f"{model} does not exist")
             return Source.local(Path(model))
-        listing = self.remember("listings", model, lambda: json.dumps(asdict(hub.list_repository(model))))
-        fields = json.loads(listing)
-        return Source(model, fields["version"], tuple(fields["files"]))
+        return listed(self._note(LISTINGS, model), model).source()
+
+    def size(self, source: Source, files: Sequence[str]) -> int:
+        """In bytes, whether or not the files have been downloaded."""
+        if source.folder:
+            return sum((source.folder / file).stat().st_size for file in files)
+        sizes = listed(self._note(LISTINGS, source.name), source.name, files).sizes
+        return sum(sizes[file] for file in files)
 
     def fetch(self, source: Source, files: Sequence[str]) -> Path:
-        """The folder that holds these files, after downloading any that are missing."""
+        """The folder that holds these files, after downloading them if need be."""
         if not files:
             raise LoadError(f"{source.name} holds none of the files that this service needs")
         if source.folder:
             return source.folder
-        paths = hub.download(source, files)
-        return paths[0].parents[files[0].count("/")]
+        choice = hashlib.sha256(repr((source.name, sorted(set(files)))).encode()).hexdigest()[:8]
+        target = self._entry(DOWNLOADS, source, choice)
+
+        def download(output: Path) -> None:
+            transfer = Download(source, files, target)
+            self.size(source, files)  # so that a start with no network knows them all
+            disk.require_room(self._folder, size := self.size(source, transfer.missing))
+            with self._showing(f"Downloading {source.name}", size) as advance:
+                transfer.finish(output, advance)
+
+        return self._provide(target, source, download)
 
     def convert(self, source: Source, files: Sequence[str], converter: str, edition: int = 1) -> Path:
         """The folder that `"module:function"`, called once with (fetched, output), has filled.
 
         Raise `edition` when the converter's output changes, so that old results are not used.
         """
+
+        def convert(output: Path) -> None:
+            fetched = self.fetch(source, files)
+            with self._showing(f"Converting {source.name}", None) as advance:
+
+                def tick() -> None:
+                    advance(disk.size_of(output) - (self.progress.done if self.progress else 0))
+
+                try:
+                    call_in_child(converter, fetched, output, tick=tick)
+                except LoadError as error:
+                    raise LoadError(f"{source.name} could not be converted: {error}") from None
+
         label = converter.removeprefix("engines.").partition(".")[0]
-        target = self._folder / label / f"{Path(source.name).name}-{source.version[:12]}-{edition}"
-        with made_once(target) as output:
-            if output:
-                fetched = self.fetch(source, files)
-                output.mkdir()
-                _convert(source.name, converter, fetched, output)
-        return target
+        return self._provide(self._entry(label, source, str(edition)), source, convert)
 
     def remember(self, topic: str, key: str, find_out: Callable[[], str]) -> str:
-        with made_once(self._note(topic, key)) as output:
-            if output:
-                output.write_text(find_out())
+        ensure(self._note(topic, key), Path.exists, lambda output: output.write_text(find_out()))
         return self._note(topic, key).read_text()
 
     def recall(self, topic: str, key: str) -> str | None:
@@ -76,18 +101,39 @@ class Store:
     def _note(self, topic: str, key: str) -> Path:
         return self._folder / topic / quote(key, safe="")
 
+    def _entry(self, label: str, source: Source, variant: str) -> Path:
+        return self._folder / label / f"{Path(source.name).name}-{source.version[:12]}-{variant}"
 
-def _convert(name: str, converter: str, fetched: Path, output: Path) -> None:
-    logger.info(task := f"Converting {name}")
-    with tqdm(desc=task, unit="B", unit_scale=True, miniters=0, leave=False, disable=None) as bar:
+    def _provide(self, target: Path, source: Source, fill: Callable[[Path], None]) -> Path:
+        def make(output: Path) -> None:
+            if target.exists():
+                logger.warning("%s is not as it was made, so it is made again", target)
+            with disk.watching_room(self._folder):
+                output.mkdir()
+                fill(output)
+                manifest.seal(output, source.name)
+
+        ensure(target, lambda folder: manifest.is_intact(folder, read_all=self._read_all), make)
+        weakref.finalize(self, (claim := ExitStack()).close)
+        claim.enter_context(claimed(target))
+        return target
+
+    @contextmanager
+    def _showing(self, task: str, total: int | None) -> Iterator[Callable[[int], None]]:
+        """Yields a function that adds bytes to `progress`, and to a bar if there is a terminal."""
+        if total != 0:
+            logger.info("%s%s", task, f" ({disk.readable(total)})" if total else "")
+        self.progress = Progress(task, done := 0, total)
+
+        def advance(size: int) -> None:
+            nonlocal done
+            self.progress = Progress(task, done := done + size, total)
+            bar.update(size)
+
         try:
-            call_in_child(converter, fetched, output, tick=lambda: bar.update(_size(output) - bar.n))
-        except LoadError as error:
-            raise LoadError(f"{name} could not be converted: {error}") from None
-
-
-def _size(folder: Path) -> int:
-    try:
-        return sum(file.stat().st_size for file in folder.rglob("*"))
-    except FileNotFoundError:  # the converter has just removed a file of its own
-        return 0
+            with tqdm(
+                desc=task, total=total, unit="B", unit_scale=True, miniters=0, leave=False, disable=None
+            ) as bar:
+                yield advance
+        finally:
+            self.progress = None

@@ -57,6 +57,8 @@ class Status:
     pool: str | None = None
     progress: Progress | None = None
     waits: Waits = field(default_factory=Waits)
+    fatal: bool = False
+    """It has failed in a way that should stop a start."""
 
 
 class Service(ABC, Generic[RequestT, EventT]):

@@ -11,6 +11,7 @@ from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 from engines.allowance import Allowance
+from engines.cuda import CudaUnusable
 from engines.engine import Engine, Job
 from engines.errors import Busy, Unavailable, explain, log_fault
 from engines.lineup import Lineup
@@ -45,6 +46,7 @@ class Worker(Service[RequestT, EventT]):
         self._description = Description(settings.model)
         self._state: State = "loading" if settings.enabled else "off"
         self._reason = "is still loading" if settings.enabled else "is switched off in the configuration"
+        self._fatal = False
 
         # The event loop alone touches these two. They cover preparing, waiting and running.
         self._places = Allowance(
@@ -69,11 +71,6 @@ class Worker(Service[RequestT, EventT]):
         if was_serving:
             self._thread.join(STOP_SECONDS)
 
-    def wait_until_loaded(self) -> None:
-        """Or failed."""
-        with self._changed:
-            self._changed.wait_for(lambda: self._state != "loading")
-
     def status(self) -> Status:
         ready = self._state == "ready"
         inflight = sum(not job.done for job in self._lineup.running)
@@ -85,6 +82,7 @@ class Worker(Service[RequestT, EventT]):
             inflight=inflight,
             queued=max(0, self._places.total - inflight),
             copies=int(ready),
+            fatal=self._fatal and self._state == "failed",
             progress=self._progress() if self._state == "loading" else None,
             waits=self._lineup.waits,
         )
@@ -137,6 +135,7 @@ class Worker(Service[RequestT, EventT]):
                 self._engine, self._description = self._load()
             except BaseException as error:
                 logger.debug("%s failed to load", self._name, exc_info=True)
+                self._fatal = isinstance(error, CudaUnusable)
                 self._enter("failed", f"failed to load: {error}")
                 return
             self._enter("ready", "")

@@ -10,9 +10,8 @@ from typing import Annotated, Any
 import platformdirs
 from pydantic import Field, ValidationError
 
-from engines.loading import Kind
 from engines.pool.settings import PoolSettings
-from engines.settings import ChatSettings, DeviceChoice, OcrSettings, ServiceSettings, Settings
+from engines.settings import ChatSettings, DeviceChoice, Kind, OcrSettings, ServiceSettings, Settings
 from engines.store import Store
 from server.errors import describe_invalid
 

@@ -1,7 +1,9 @@
 """The record of each request: an id, one line in the log, and its share of the metrics."""
 
 import logging
+import os
 import secrets
+import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -78,8 +80,10 @@ def writing_aside(quiet: bool) -> Iterator[None]:
     lines: Queue[logging.LogRecord | None] = Queue(UNWRITTEN_LINES)
 
     def write() -> None:
-        while record := lines.get():
-            logging.getLogger(__package__).handle(record)
+        with suppress(OSError):  # the reader has gone
+            while record := lines.get():
+                # Blocked in sys.stderr, this thread would hold a lock that the process needs to exit.
+                os.write(sys.stderr.fileno(), f"{record.message}\n".encode())
 
     logger.addHandler(DroppingHandler(lines))
     logger.propagate, logger.disabled = False, quiet

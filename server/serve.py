@@ -53,6 +53,8 @@ class Server(uvicorn.Server):
         tls: Tls | None = None,
         on_loaded: Callable[[], None] = lambda: None,
     ) -> None:
+        self.refusal: str | None = None
+        """Why it has stopped by itself."""
         self._services = ensemble.by_name().values()
         self._traffic = Traffic(settings)
         self._grace = settings.shutdown_grace
@@ -92,10 +94,19 @@ class Server(uvicorn.Server):
         await super().shutdown(sockets)
 
     async def _await_loading(self) -> None:
-        await _until(lambda: all(service.status().state != "loading" for service in self._services))
-        self._on_loaded()
+        await _until(lambda: self._fatal_failure() or not self._is_loading())
+        if failure := self._fatal_failure():
+            self.refusal, self.should_exit = failure, True
+        else:
+            self._on_loaded()
+
+    def _is_loading(self) -> bool:
+        return any(service.status().state == "loading" for service in self._services)
+
+    def _fatal_failure(self) -> str | None:
+        return next((status.reason for each in self._services if (status := each.status()).fatal), None)
 
 
-async def _until(condition: Callable[[], bool]) -> None:
+async def _until(condition: Callable[[], object]) -> None:
     while not condition():
         await asyncio.sleep(0.05)

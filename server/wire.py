@@ -17,6 +17,8 @@ from server.errors import describe_invalid
 MEBIBYTE = 2**20
 MAX_FILE_BYTES = 23 * MEBIBYTE
 DEEPEST_JSON = 64
+# Parsing holds the GIL, and a value, or a complaint about one, takes 100 times the bytes that it came in.
+MOST_JSON_MARKS = 200_000
 PARSE_INLINE_BYTES = 64 * 1024  # below this, the hop to a thread costs more than the parsing
 
 DATA_URL_PREFIX = re.compile(r"\s*data:[^,]{0,200},")
@@ -106,6 +108,8 @@ def check_file_size(content: bytes) -> bytes:
 
 
 def _parse(raw: bytes, shape: type[BodyT]) -> BodyT:
+    if sum(map(raw.count, b",[{")) > MOST_JSON_MARKS:  # in strings too: tool calls' arguments are parsed
+        raise InvalidInput(f"the body has over {MOST_JSON_MARKS:,} commas and opening brackets, the limit")
     try:
         fields = orjson.loads(
             raw.removeprefix(b"\xef\xbb\xbf")

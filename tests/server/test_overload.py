@@ -57,14 +57,14 @@ def test_a_real_reply_that_was_paused_for_another_key_goes_on_where_it_was(tmp_p
         serving(config_with(chat={"slots": 2}), keys=Keys(KEY, tmp_path)) as greedy,
         closing(Clients(greedy.url, add_key(tmp_path, "modest"))) as modest,
     ):
-        connections = [greedy.send_unread(CHAT, asking_for("^[0-9]{300}$")) for _ in range(2)]
+        connections = [greedy.send_unread(CHAT, asking_for("^[0-9]{100}$")) for _ in range(2)]
         wait_until(lambda: load(greedy) == (2, 0))
         assert modest.http.post(CHAT, json=asking_for("^ok$")).status_code == 200
-        assert sum(load(greedy)) == 2
+        assert sum(load(greedy)) == 2  # it did not wait for either to end
         for connection in connections:
             with closing(connection):
                 [choice] = json.load(connection.getresponse())["choices"]
-            assert re.fullmatch('"[0-9]{300}"', choice["message"]["content"])
+            assert re.fullmatch('"[0-9]{100}"', choice["message"]["content"])
 
 
 def test_retry_after_grows_with_the_wait():

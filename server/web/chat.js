@@ -72,6 +72,7 @@ export class Chat extends Panel {
     const body = { ...this.#body(messages), stream_options: { include_usage: true } };
     try {
       for await (const chunk of this.api.stream(PATH, body, signal)) this.#following(() => reply.add(chunk));
+      if (!reply.text) throw new Error("The model ended its turn without a word.");
     } finally {
       if (reply.text) {
         messages.push({ role: "assistant", content: reply.text });

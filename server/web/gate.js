@@ -3,6 +3,7 @@
 export class Gate {
   #form = document.querySelector("#sign-in");
   #input = this.#form.querySelector("input");
+  #error = this.#form.querySelector(".error");
   #forget = document.querySelector("#forget");
   #key;
 
@@ -11,7 +12,7 @@ export class Gate {
     this.#form.addEventListener("submit", (event) => {
       event.preventDefault();
       key.value = this.#input.value.trim();
-      this.#input.value = "";
+      this.#input.value = this.#error.textContent = "";
       onEntered();
     });
     this.#forget.addEventListener("click", () => {
@@ -22,7 +23,7 @@ export class Gate {
 
   /** The server has answered 401. With no key sent that is no mistake, so its message is not shown. */
   close(message) {
-    this.#form.querySelector(".error").textContent = this.#key.value ? message : "";
+    if (this.#key.value) this.#error.textContent = message;
     this.#key.value = "";
     document.body.classList.remove("open");
     this.#form.hidden = false;

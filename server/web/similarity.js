@@ -1,7 +1,7 @@
 // The panel that ranks sentences by the cosine of their embeddings.
 
 import { element } from "./dom.js";
-import { count, facts } from "./format.js";
+import { count } from "./format.js";
 import { Panel } from "./panel.js";
 import { python } from "./quoting.js";
 import { curlJson, program } from "./snippets.js";
@@ -50,7 +50,7 @@ export class Similarity extends Panel {
     const [first, ...others] = data.map(({ embedding }) => embedding);
     const scored = others.map((other, index) => ({ text: input[index + 1], score: cosine(first, other) }));
     this.#ranking.replaceChildren(...scored.sort((one, other) => other.score - one.score).map(row));
-    return facts("Cosine similarity", count(first.length, "dimension"));
+    return `Cosine in ${count(first.length, "dimension")}`;
   }
 
   #texts() {

@@ -47,7 +47,7 @@ class Cell {
     setText(this.#state, capitalised(state));
     setText(this.#model, shortName(model ?? ""));
     this.#model.title = model ?? "";
-    setText(this.#activity, activity(engine));
+    setText(this.#activity, state === "ready" ? load(engine) : progress ? headway(progress) : "");
 
     this.#bar.hidden = state !== "loading";
     this.#bar.ariaLabel = `Loading ${title}`;
@@ -64,9 +64,11 @@ function shortName(model) {
   return model.split("/").findLast(Boolean) ?? "";
 }
 
-function activity({ state, device, inflight, capacity, queued, progress }) {
-  if (state === "ready") return facts(device?.toUpperCase(), `${inflight}/${capacity} running`, `${queued} queued`);
-  if (state !== "loading" || !progress) return "";
-  const { task, done, total } = progress;
+function load({ device, copies, inflight, capacity, queued }) {
+  const devices = `${copies > 1 ? `${copies} × ` : ""}${device?.toUpperCase() ?? ""}`;
+  return facts(devices, inflight && `${inflight}/${capacity} running`, `${queued} queued`);
+}
+
+function headway({ task, done, total }) {
   return facts(capitalised(task), total ? `${size(done)} of ${size(total)}` : done && size(done));
 }

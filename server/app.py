@@ -13,7 +13,7 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
 from engines.ensemble import Ensemble
-from server import web
+from server import openapi, web
 from server.access import AccessMiddleware
 from server.config import ServerSettings
 from server.errors import ErrorMiddleware, error_response
@@ -21,7 +21,7 @@ from server.guard import BodyLimit, GuardMiddleware
 from server.journal import JournalMiddleware
 from server.keys import Keys
 from server.metrics import MeteredChat, Metrics
-from server.routes import chat, embeddings, ocr, speech, status, translation
+from server.routes import chat, completions, embeddings, ocr, responses, speech, status, translation
 from server.traffic import Traffic
 from server.wire import MEBIBYTE
 
@@ -46,6 +46,8 @@ def create_app(
 
     routes: list[BaseRoute] = [
         post("/v1/chat/completions", partial(chat.complete, models), CHAT_BODY),
+        post("/v1/responses", partial(responses.respond, models, responses.RecentItems()), CHAT_BODY),
+        post("/v1/completions", partial(completions.complete, models), CHAT_BODY),
         post("/v1/embeddings", partial(embeddings.embed, ensemble.embeddings), EMBEDDINGS_BODY),
         post("/v1/audio/transcriptions", partial(speech.transcribe, ensemble.speech), FILE_BODY),
         post("/v1/audio/translations", partial(speech.translate, ensemble.speech), FILE_BODY),
@@ -59,6 +61,7 @@ def create_app(
         Route("/metrics", metrics.scrape),
         *web.routes(),
     ]
+    routes.append(openapi.route(routes))
     return Starlette(
         routes=routes,
         middleware=[

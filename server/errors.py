@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from typing_extensions import TypedDict
 
 from engines import errors as engine
 from engines.pool.errors import AllCopiesFailed
@@ -64,6 +65,16 @@ LONGEST_RETRY_AFTER = 60  # the OpenAI SDKs ignore a longer one, and retry at on
 LAST_WORDS_SECONDS = 5  # a client that has stopped reading is not waited for
 
 
+class ErrorDetail(TypedDict):
+    message: str
+    type: str
+    code: str
+
+
+class ErrorAnswer(TypedDict):
+    error: ErrorDetail
+
+
 def error_response(error: Exception, scope: Scope) -> Response:
     """Leaves the code in `scope`, for the journal."""
     message = str(error)
@@ -87,7 +98,8 @@ def error_response(error: Exception, scope: Scope) -> Response:
     kind = (
         "server_error" if status >= 500 else "rate_limit_error" if status == 429 else "invalid_request_error"
     )
-    body = {"error": {"message": message.encode(errors="replace").decode(), "type": kind, "code": code}}
+    message = message.encode(errors="replace").decode()
+    body: ErrorAnswer = {"error": {"message": message, "type": kind, "code": code}}
     return Response(orjson.dumps(body), status, headers, media_type="application/json")
 
 

@@ -16,6 +16,7 @@ from engines.chat.types import ChatEvent, ChatRequest, Usage
 from engines.ensemble import Ensemble
 from engines.service import Service, Status
 from engines.waits import BOUNDS
+from server.operation import Operation
 
 GAUGES = {
     "copies": "Copies of the engine that are ready",
@@ -63,6 +64,7 @@ class Metrics:
         for name, counter in self._usage.items():
             counter.labels(address).inc(getattr(usage, name))
 
+    @Operation(name="scrapeMetrics", summary="Metrics for Prometheus", text=True)
     async def scrape(self, request: Request) -> Response:
         return Response(generate_latest(self._registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 

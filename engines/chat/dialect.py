@@ -1,6 +1,7 @@
 """How one model is spoken to: its template, its tool format and its reasoning tags."""
 
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -54,6 +55,15 @@ class Dialect:
         markers = self.tool_tokens + self._special_tokens(" ".join(self.reasoning_tags or ()))
         self.stand_ins = {token: chr(FIRST_STAND_IN + index) for index, token in enumerate(markers)}
         """For the reply parser, one character for each special token that is markup."""
+        self.leading_space = self.vocabulary.leading_space
+        """Whether a reply's first token carries a space that is not part of the text."""
+
+    def raw(self) -> "Dialect":
+        """For continuing a text. Nothing in the reply is markup, and special tokens are spelled out."""
+        raw = copy(self)
+        raw.reasoning_tags, raw.tool_tokens, raw.leading_space = None, [], False
+        raw.stand_ins = {token: text for text, token in self.vocabulary.special.items()}
+        return raw
 
     def prompt(self, request: ChatRequest) -> Prompt:
         text = self._render(request)

@@ -51,14 +51,19 @@ class ReplyParser:
 
         self.content = Text(hold_space=bool(self._tags or self._heads))
         self.reasoning = Text(hold_space=True)
+        self.reasoning_length = 0
+        """In tokens, each of which is fed by itself."""
         self.call_count = 0
         self.cut_off: int | None = None
         """Once a stop string has ended the reply, how many characters went with it."""
         self._calls: list[CallPiece] = []
+        self._in_reasoning = False
         self._scanner = Scanner()
         self._reading = self._read(prompt.opens_reasoning)
+        next(self._reading)
 
     def feed(self, text: str) -> None:
+        self.reasoning_length += self._in_reasoning
         self._scanner.unread += text
         next(self._reading, None)
 
@@ -83,9 +88,11 @@ class ReplyParser:
             yield from self._read_calls(opener)
 
     def _read_reasoning(self) -> Reading[None]:
+        self._in_reasoning = True
         self.reasoning.skip_leading = " \n"
         while (yield from self._scanner.until(self._tags, self.reasoning.write)) == self._tags[0]:
             pass
+        self._in_reasoning = False
         self.content.skip_leading = "\n"
 
     def _read_prose(self) -> Reading[str | None]:

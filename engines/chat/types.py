@@ -2,6 +2,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from engines.service import Request
+
 Json = dict[str, Any]
 Role = Literal["system", "user", "assistant", "tool"]
 FinishReason = Literal["stop", "length", "tool_calls"]
@@ -51,10 +53,10 @@ class Sampling:
 
 
 @dataclass(frozen=True)
-class ChatRequest:
+class ChatRequest(Request):
     messages: tuple[Message, ...]
-    owner: str = ""
-    """Cached prefixes are shared only among requests of one owner."""
+    raw_prompts: tuple[str, ...] = ()
+    """In place of messages: texts to continue, with no template. Each has its own `choices`."""
     tools: tuple[Tool, ...] = ()
     tool_choice: ToolChoice = "auto"
     parallel_tool_calls: bool = True
@@ -115,6 +117,16 @@ class Usage:
     prompt_tokens: int
     cached_tokens: int
     completion_tokens: int
+    reasoning_tokens: int = 0
+    """Those of the completion tokens that came inside the reasoning tags, or closed them."""
+    first_token_seconds: float = 0
+    """From the start of `prepare` to the first sampled token."""
+    reply_seconds: float = 0
+    """From the first token to the last."""
+    model_seconds: float = 0
+    """Of those, inside llama.cpp, for this and other requests."""
+    drafted_tokens: int = 0
+    accepted_tokens: int = 0
 
 
 ChatEvent = Delta | Usage

@@ -52,7 +52,7 @@ class Vocabulary:
                 value, found = self._markup_pattern.subn(
                     lambda match: BREAK.join((match[0][0], match[0][1:])), value
                 )
-            return LONG_RUN.sub(_in_pieces, value) if len(value) > LONGEST_RUN else value
+            return in_short_runs(value)
         if isinstance(value, dict):
             return {self.as_text(key): self.as_text(item) for key, item in value.items()}
         return [self.as_text(item) for item in value] if isinstance(value, list) else value
@@ -88,6 +88,10 @@ class Vocabulary:
 
     def _text(self, token: int) -> str:
         return self.piece(token).decode(errors="replace")
+
+
+def in_short_runs(text: str) -> str:
+    return LONG_RUN.sub(_in_pieces, text) if len(text) > LONGEST_RUN else text
 
 
 def _in_pieces(run: re.Match[str]) -> str:

@@ -1,5 +1,6 @@
-"""A chat request's `tools` and `tool_choice`."""
+"""A request's `tools` and `tool_choice`. Chat nests what /v1/responses writes flat."""
 
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from pydantic import Field
@@ -7,6 +8,8 @@ from pydantic import Field
 from engines.chat.types import Tool, ToolChoice
 from engines.errors import InvalidInput
 from server.wire import Body, JsonObject
+
+MOST_TOOLS = 512
 
 
 class Function(Body):
@@ -21,13 +24,16 @@ class WireTool(Body):
     function: Function
 
 
-def offered_tools(wire_tools: list[WireTool], choice: Any) -> tuple[tuple[Tool, ...], ToolChoice]:
-    functions = [tool.function for tool in wire_tools]
+def offered_tools(functions: Sequence[Function], choice: Any) -> tuple[tuple[Tool, ...], ToolChoice]:
     tools = {each.name: Tool(each.name, each.description, each.parameters, each.strict) for each in functions}
     if len(tools) < len(functions):
         raise InvalidInput("tools: two of them have the same name")
     match choice:
-        case {"allowed_tools": {"mode": "auto" | "required" as mode, "tools": list(allowed)}}:
+        case {"allowed_tools": {"mode": "auto" | "required" as mode, "tools": list(allowed)}} | {
+            "type": "allowed_tools",
+            "mode": "auto" | "required" as mode,
+            "tools": list(allowed),
+        }:
             tools, choice = {tool.name: tool for tool in (_named(each, tools) for each in allowed)}, mode
         case dict():
             return tuple(tools.values()), _named(choice, tools)
@@ -38,8 +44,8 @@ def offered_tools(wire_tools: list[WireTool], choice: Any) -> tuple[tuple[Tool, 
 
 def _named(choice: Any, tools: dict[str, Tool]) -> Tool:
     match choice:
-        case {"function": {"name": str(name)}} if name in tools:
+        case {"function": {"name": str(name)}} | {"type": "function", "name": str(name)}:
+            if name not in tools:
+                raise InvalidInput(f"tool_choice: {name[:128]} is not in tools")
             return tools[name]
-        case {"function": {"name": str(name)}}:
-            raise InvalidInput(f"tool_choice: {name[:128]} is not in tools")
-    raise InvalidInput('tool_choice: a function is named as {"type": "function", "function": {"name": ...}}')
+    raise InvalidInput('tool_choice: a function is named as {"type": "function", "name": ...}')

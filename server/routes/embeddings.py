@@ -6,9 +6,11 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator
 from starlette.requests import Request
 from starlette.responses import Response
+from typing_extensions import TypedDict
 
 from engines.embeddings.types import EmbeddingRequest, Embeddings
 from engines.service import Service
+from server.operation import Operation
 from server.wire import Body, json_response, read_json
 
 MAX_TEXTS = 64
@@ -38,19 +40,40 @@ def _is_tokenised(first: object) -> bool:
 
 
 class EmbeddingBody(Body):
-    input: Annotated[list[str], BeforeValidator(_texts)]
+    input: Annotated[list[str], BeforeValidator(_texts, str | list[str])]
     encoding_format: Literal["float", "base64"] = "float"
     dimensions: int | None = None
     truncate: bool = False
 
 
+class Embedding(TypedDict):
+    object: Literal["embedding"]
+    index: int
+    embedding: list[float] | str
+
+
+class EmbeddingUsage(TypedDict):
+    prompt_tokens: int
+    total_tokens: int
+
+
+class EmbeddingList(TypedDict):
+    object: Literal["list"]
+    model: str
+    data: list[Embedding]
+    usage: EmbeddingUsage
+
+
+@Operation(
+    name="createEmbedding", summary="Turn texts into vectors", takes=EmbeddingBody, gives=EmbeddingList
+)
 async def embed(service: Service[EmbeddingRequest, Embeddings], request: Request) -> Response:
     body = await read_json(request, EmbeddingBody)
     result = await service.run(
         EmbeddingRequest(tuple(body.input), body.truncate, body.dimensions, owner=request.user.id)
     )
     packed = body.encoding_format == "base64"
-    data = [
+    data: list[Embedding] = [
         {
             "object": "embedding",
             "index": index,
@@ -58,11 +81,10 @@ async def embed(service: Service[EmbeddingRequest, Embeddings], request: Request
         }
         for index, vector in enumerate(result.vectors)
     ]
-    return json_response(
-        {
-            "object": "list",
-            "model": service.status().description.model,
-            "data": data,
-            "usage": {"prompt_tokens": result.tokens, "total_tokens": result.tokens},
-        }
-    )
+    answer: EmbeddingList = {
+        "object": "list",
+        "model": service.status().description.model,
+        "data": data,
+        "usage": {"prompt_tokens": result.tokens, "total_tokens": result.tokens},
+    }
+    return json_response(answer)

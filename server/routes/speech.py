@@ -1,7 +1,7 @@
 """POST /v1/audio/transcriptions and /v1/audio/translations."""
 
 import re
-from dataclasses import asdict
+from functools import partial
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator
@@ -12,8 +12,10 @@ from engines.errors import InvalidInput
 from engines.service import Service
 from engines.speech.languages import NAMES
 from engines.speech.types import Segment, SpeechRequest, Transcript
+from server.operation import Operation
 from server.routes import subtitles
 from server.routes.forms import is_form, read_form
+from server.routes.speech_answer import SpeechAnswer, SpokenSegment
 from server.wire import Body, check_file_size, decode_file, json_response, read_json, validate
 
 Speech = Service[SpeechRequest, Transcript]
@@ -56,15 +58,20 @@ class FormBody(Options):
 
 
 class JsonBody(Options):
-    file: Annotated[bytes, BeforeValidator(decode_file)] = Field(alias="audio_base64")
+    file: Annotated[bytes, BeforeValidator(decode_file, str)] = Field(alias="audio_base64")
 
 
+speech_operation = partial(Operation, takes=JsonBody, form=FormBody, gives=SpeechAnswer, text=True)
+
+
+@speech_operation(name="transcribeSpeech", summary="Write down speech")
 async def transcribe(speech: Speech, request: Request) -> Response:
     body = await _read(request)
     transcript = await speech.run(_speech_request(body, request.user.id))
     return _response(body, transcript, transcript.language)
 
 
+@speech_operation(name="translateSpeech", summary="Write down speech in English")
 async def translate(speech: Speech, request: Request) -> Response:
     body = (await _read(request)).model_copy(update={"translate": True})
     transcript = await speech.run(_speech_request(body, request.user.id))
@@ -100,7 +107,7 @@ def _response(options: Options, transcript: Transcript, language: str | None) ->
             return PlainTextResponse(subtitles.srt(transcript.segments))
         case "vtt":
             return PlainTextResponse(subtitles.vtt(transcript.segments))
-    answer: dict[str, object] = {
+    answer: SpeechAnswer = {
         "text": transcript.text,
         "language": language or "",
         "duration": round(transcript.seconds, 3),
@@ -123,7 +130,7 @@ def _response(options: Options, transcript: Transcript, language: str | None) ->
     return json_response(answer)
 
 
-def _segment(number: int, segment: Segment) -> dict[str, object]:
+def _segment(number: int, segment: Segment) -> SpokenSegment:
     return {
         "id": number,
         "seek": round(segment.window_start * SEEKS_PER_SECOND),
@@ -131,5 +138,8 @@ def _segment(number: int, segment: Segment) -> dict[str, object]:
         "end": segment.end,
         "text": segment.text,
         "tokens": [token for word in segment.words for token in word.tokens],
-        **asdict(segment.scores),
+        "temperature": segment.scores.temperature,
+        "avg_logprob": segment.scores.avg_logprob,
+        "compression_ratio": segment.scores.compression_ratio,
+        "no_speech_prob": segment.scores.no_speech_prob,
     }

@@ -1,14 +1,16 @@
 """POST /v1/translations"""
 
 import re
-from typing import Annotated
+from typing import Annotated, Literal, NotRequired
 
 from pydantic import AfterValidator, ConfigDict, Field
 from starlette.requests import Request
 from starlette.responses import Response
+from typing_extensions import TypedDict
 
 from engines.service import Service
 from engines.translation.types import Translation, TranslationRequest
+from server.operation import Operation
 from server.wire import Body, json_response, read_json
 
 MAX_INPUT_BYTES = 4096
@@ -39,12 +41,24 @@ class TranslationBody(Body):
     model: str | None = None
 
 
+class TranslationAnswer(TypedDict):
+    object: Literal["translation"]
+    text: str
+    source_language: NotRequired[str]
+    target_language: str
+
+
+@Operation(name="translateText", summary="Translate a text", takes=TranslationBody, gives=TranslationAnswer)
 async def translate(service: Service[TranslationRequest, Translation], request: Request) -> Response:
     body = await read_json(request, TranslationBody)
     translation = await service.run(
         TranslationRequest(body.input, body.target_language, body.source_language, owner=request.user.id)
     )
-    source = {"source_language": translation.source} if translation.source else {}
-    return json_response(
-        {"object": "translation", "text": translation.text, **source, "target_language": body.target_language}
-    )
+    answer: TranslationAnswer = {
+        "object": "translation",
+        "text": translation.text,
+        "target_language": body.target_language,
+    }
+    if translation.source:
+        answer["source_language"] = translation.source
+    return json_response(answer)

@@ -25,7 +25,9 @@ def parser() -> argparse.ArgumentParser:
     commands = quintet.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, purpose, groups in (
         ("serve", "run the server", (_model_flags, _serve_flags)),
-        ("pull", "fetch and convert the models, and exit", (_model_flags,)),
+        ("pull", "fetch and convert the models, and exit", (_model_flags, _pull_flags)),
+        ("models", "list the models, or remove unused ones", (_model_flags, _prune_flags)),
+        ("doctor", "check the machine and the libraries, and try each engine", (_model_flags,)),
         ("key", "add, list and revoke API keys", (_key_actions,)),
     ):
         command = commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
@@ -54,6 +56,22 @@ def _serve_flags(command: argparse.ArgumentParser) -> None:
     flag("--pool", metavar="NAME", help="run each service as copies on Ray, and serve chat as NAME/<model>")
     flag("--ray-address", metavar="ADDRESS", help="join this Ray cluster (HOST:PORT), and start no local one")
     flag("--quiet", action="store_true", help="log no line per request")
+
+
+def _pull_flags(command: argparse.ArgumentParser) -> None:
+    purpose = "also copy them there, to be the QUINTET_HOME of a machine with no network"
+    command.add_argument("--to", type=Path, metavar="FOLDER", help=purpose)
+
+
+def _prune_flags(command: argparse.ArgumentParser) -> None:
+    flag = command.add_argument
+    flag(
+        "--prune",
+        nargs="*",
+        metavar="MODEL",
+        help="remove what this configuration does not use, or only these",
+    )
+    flag("--yes", action="store_true", help="do not ask before removing")
 
 
 def _key_actions(command: argparse.ArgumentParser) -> None:

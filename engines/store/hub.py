@@ -50,7 +50,7 @@ def cached(source: Source, file: str, staging: Path) -> Path | None:
 
 
 def download(source: Source, file: str, staging: Path, advance: Callable[[int], object]) -> Path:
-    class Counter(tqdm):  # type: ignore[type-arg]
+    class Counter(tqdm):  # type: ignore[misc]
         def __init__(self, **_: Any) -> None:
             super().__init__(disable=True)
 

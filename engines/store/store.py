@@ -29,7 +29,7 @@ class Store:
     """With `read_all`, each folder is read in full before use, and not only when its files have changed."""
 
     def __init__(self, folder: Path, *, read_all: bool = False) -> None:
-        self._folder = folder
+        self.folder = folder
         self._read_all = read_all
         self.progress: Progress | None = None
 
@@ -60,7 +60,7 @@ class Store:
         def download(output: Path) -> None:
             transfer = Download(source, files, target)
             self.size(source, files)  # so that a start with no network knows them all
-            disk.require_room(self._folder, size := self.size(source, transfer.missing))
+            disk.require_room(self.folder, size := self.size(source, transfer.missing))
             with self._showing(f"Downloading {source.name}", size) as advance:
                 transfer.finish(output, advance)
 
@@ -99,24 +99,33 @@ class Store:
         self._note(topic, key).unlink(missing_ok=True)
 
     def _note(self, topic: str, key: str) -> Path:
-        return self._folder / topic / quote(key, safe="")
+        return self.folder / topic / quote(key, safe="")
 
     def _entry(self, label: str, source: Source, variant: str) -> Path:
-        return self._folder / label / f"{Path(source.name).name}-{source.version[:12]}-{variant}"
+        return self.folder / label / f"{Path(source.name).name}-{source.version[:12]}-{variant}"
 
     def _provide(self, target: Path, source: Source, fill: Callable[[Path], None]) -> Path:
         def make(output: Path) -> None:
             if target.exists():
                 logger.warning("%s is not as it was made, so it is made again", target)
-            with disk.watching_room(self._folder):
+            with disk.watching_room(self.folder):
                 output.mkdir()
                 fill(output)
                 manifest.seal(output, source.name)
 
-        ensure(target, lambda folder: manifest.is_intact(folder, read_all=self._read_all), make)
+        try:
+            ensure(target, self._is_intact, make)
+        except LoadError as error:
+            if not target.exists():
+                raise
+            remedy = "Run `quintet pull` once that is put right"
+            raise LoadError(f"{target} is damaged, and cannot be made again: {error}. {remedy}") from error
         weakref.finalize(self, (claim := ExitStack()).close)
         claim.enter_context(claimed(target))
         return target
+
+    def _is_intact(self, folder: Path) -> bool:
+        return manifest.is_intact(folder, read_all=self._read_all)
 
     @contextmanager
     def _showing(self, task: str, total: int | None) -> Iterator[Callable[[int], None]]:

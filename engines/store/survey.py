@@ -4,7 +4,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 from engines.errors import LoadError
-from engines.store import manifest
 from engines.store.listing import Listing
 from engines.store.source import Source
 from engines.store.store import LISTINGS, Store
@@ -15,8 +14,8 @@ class NotFetched(LoadError):
 
 
 class Survey(Store):
-    def __init__(self, folder: Path) -> None:
-        super().__init__(folder)
+    def __init__(self, folder: Path, *, read_all: bool = False) -> None:
+        super().__init__(folder, read_all=read_all)
         self.sources: list[Source] = []
         self.paths: list[Path] = []
         """The notes and folders that were asked for."""
@@ -34,6 +33,6 @@ class Survey(Store):
 
     def _provide(self, target: Path, source: Source, fill: Callable[[Path], None]) -> Path:
         self.paths.append(target)
-        if not manifest.is_intact(target):
+        if not self._is_intact(target):
             raise NotFetched("damaged" if target.exists() else "not fetched")
         return target

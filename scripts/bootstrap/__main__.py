@@ -1,4 +1,4 @@
-"""Usage: python -m scripts.bootstrap serve|test [THAT SCRIPT'S ARGUMENTS]"""
+"""Usage: python -m scripts.bootstrap serve|test|ci [THAT SCRIPT'S ARGUMENTS]"""
 
 import argparse
 import fcntl
@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from scripts.bootstrap import flavour, system
 from scripts.bootstrap.commands import SetupError, say
@@ -23,19 +24,32 @@ and run this again. Or leave the GPU unused:
 """
 
 
+class Script(NamedTuple):
+    path: str
+    extras: set[str]
+    needs: tuple[system.Need, ...]
+
+
+SCRIPTS = {
+    "serve": Script("scripts/serve", set(), system.TO_SERVE),
+    "test": Script("scripts/test", {"dev"}, system.TO_SERVE + system.TO_TEST),
+    "ci": Script(".ci/run", {"dev", "cluster"}, system.TO_SERVE + system.TO_TEST + system.TO_TEST_ALL),
+}
+
+
 def main(checkout: Path, arguments: Sequence[str]) -> None:
     match arguments:
-        case ["serve" | "test" as script, *flags]:
+        case ["serve" | "test" | "ci" as script, *flags]:
             pass
         case _:
-            sys.exit("usage: scripts/setup serve|test")
+            sys.exit("usage: scripts/setup serve|test|ci")
     if {"-h", "--help"} & set(flags) and not (checkout / ".venv/bin/quintet").exists():
-        sys.exit(f"scripts/{script} sets Quintet up first, which takes minutes. See docs/install.md.")
+        sys.exit(f"{SCRIPTS[script].path} sets Quintet up first, which takes minutes. See docs/install.md.")
     try:
         with _alone_in(checkout):
-            set_up(checkout, tests=script == "test", cpu_only=_cpu_only(flags))
+            set_up(checkout, script, _read(flags))
     except flavour.NoCudaBuild as error:
-        command = shlex.join([str(checkout / "scripts" / script), *flags])
+        command = shlex.join([str(checkout / SCRIPTS[script].path), *flags])
         on_cpu = f"{command} --device cpu" if script == "serve" else f"CUDA_VISIBLE_DEVICES= {command}"
         sys.exit("quintet: " + NO_CUDA_BUILD.format(cause=error, on_cpu=on_cpu))
     except (SetupError, OSError) as error:
@@ -44,24 +58,26 @@ def main(checkout: Path, arguments: Sequence[str]) -> None:
         sys.exit(130)
 
 
-def set_up(checkout: Path, *, tests: bool, cpu_only: bool) -> None:
+def set_up(checkout: Path, script: str, flags: argparse.Namespace) -> None:
+    cpu_only = flags.device == "cpu" or os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
     environment = Environment(checkout)
     stamp = environment.stamp()
     build = flavour.choose(cpu_only=cpu_only, installed=stamp.flavour if stamp else None)
-    wanted = environment.wanted(build, tests=tests)
+    wanted = environment.wanted(build, SCRIPTS[script].extras | ({"cluster"} if flags.pool else set()))
     ready = environment.satisfies(wanted)
-    needs = (*(() if ready else system.TO_INSTALL), *system.TO_SERVE, *(system.TO_TEST if tests else ()))
+    needs = (*(() if ready else system.TO_INSTALL), *SCRIPTS[script].needs)
     if sys.platform == "linux":
         system.provide(needs, root=os.geteuid() == 0)
     if not ready:
         environment.install(wanted, build, check_gpu=not cpu_only)
 
 
-def _cpu_only(flags: Sequence[str]) -> bool:
+def _read(flags: Sequence[str]) -> argparse.Namespace:
+    """Those of the server's flags that bear on what is installed."""
     parser = argparse.ArgumentParser(prog="quintet serve", add_help=False, allow_abbrev=False)
     parser.add_argument("--device")
-    hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
-    return hidden or parser.parse_known_args(flags)[0].device == "cpu"
+    parser.add_argument("--pool")
+    return parser.parse_known_args(flags)[0]
 
 
 @contextmanager

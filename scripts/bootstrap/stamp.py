@@ -1,7 +1,7 @@
 """What an environment was made from, so that a later run can tell at once whether it still fits."""
 
 import json
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 
@@ -12,7 +12,7 @@ class Stamp:
     recipe: str = ""
     """A digest of pyproject.toml and the set-up code; empty while an installation is under way."""
     flavour: str | None = None
-    tests: bool = False
+    extras: list[str] = field(default_factory=list)
 
     @classmethod
     def read(cls, file: Path) -> "Stamp | None":
@@ -25,7 +25,7 @@ class Stamp:
         file.write_text(json.dumps(asdict(self), indent=2))
 
     def satisfies(self, wanted: "Stamp") -> bool:
-        return self in (wanted, replace(wanted, tests=True))
+        return self == replace(wanted, extras=sorted({*wanted.extras, *self.extras}))
 
     def can_become(self, wanted: "Stamp") -> bool:
         """A virtual environment holds absolute paths, so it survives neither a move nor another Python."""

@@ -38,6 +38,10 @@ def _shared(pattern: str) -> bool:
     return any(any(folder.glob(pattern)) for folder in SHARE)
 
 
+def _program(name: str) -> Need:
+    return Need(lambda: shutil.which(name), (name, name, name))
+
+
 def _tesseract_data(language: str, fedora_name: str) -> Need:
     def is_met() -> bool:
         file = f"{language}.traineddata"
@@ -67,8 +71,9 @@ TO_TEST = (
         lambda: _shared("fonts/**/LiberationSans-Regular.ttf"),
         ("fonts-liberation", "liberation-fonts", "ttf-liberation"),
     ),
-    Need(lambda: shutil.which("espeak-ng"), ("espeak-ng", "espeak-ng", "espeak-ng")),
+    *map(_program, ("curl", "espeak-ng", "strace")),
 )
+TO_TEST_ALL = (_program("chromium"),)
 
 
 def provide(needs: Sequence[Need], *, root: bool) -> None:

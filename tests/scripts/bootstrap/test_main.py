@@ -79,6 +79,19 @@ def test_tests_add_their_needs_and_serving_keeps_them(set_up, checkout):
     assert set_up("serve") == set_up("test") == ""
 
 
+def test_only_a_pool_and_the_full_checks_bring_ray(set_up):
+    assert "cluster" not in set_up("test")
+    assert "[cluster,dev]" in set_up("serve", "--pool", "team")
+    assert set_up("test") == set_up("ci") == set_up("serve") == ""
+
+
+def test_an_extra_that_cannot_be_installed_does_not_stop_a_plain_start(set_up, monkeypatch):
+    monkeypatch.setenv("FAIL", "cluster")
+    with pytest.raises(SystemExit, match="this command failed"):
+        set_up("serve", "--pool", "team")
+    assert "--editable" in set_up()
+
+
 def test_new_requirements_are_installed_with_no_new_build(set_up, checkout):
     set_up()
     with (checkout / "pyproject.toml").open("a") as project:

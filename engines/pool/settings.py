@@ -22,9 +22,9 @@ class Share(Settings):
 
 
 class PoolSettings(Settings):
-    local: list[str] = []
+    local: list[str] = Field(default_factory=list)
     """Chat addresses that the front process runs too, beside the pool's copies."""
-    chat: dict[str, Share] = {}
+    chat: dict[str, Share] = Field(default_factory=dict)
     embeddings: Share = Share()
     speech: Share = Share()
     ocr: Share = Share()

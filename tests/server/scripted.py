@@ -63,11 +63,15 @@ def worker(load, **settings):
     )
 
 
-@contextmanager
-def scripted_server(server=None, slots=2, queue=1, others=None, **options):
-    """Yields the clients and the engine behind `my/local`. `others` adds workers by chat address."""
+def in_process(slots, queue):
     engine = ScriptedEngine()
-    chat = worker(lambda: engine, slots=slots, queue=queue)
+    return worker(lambda: engine, slots=slots, queue=queue), engine
+
+
+@contextmanager
+def scripted_server(server=None, slots=2, queue=1, others=None, host=in_process, **options):
+    """Yields the clients and the engine behind `my/local`. `others` adds workers by chat address."""
+    chat, engine = host(slots, queue)
     ensemble = Ensemble(
         {"my/local": chat, **(others or {})}, *(worker(None, enabled=False) for _ in range(4))
     )

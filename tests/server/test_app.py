@@ -1,4 +1,7 @@
-"""Keys, queues, limits and faults, through HTTP, with a scripted engine."""
+"""Keys, queues, limits and faults, through HTTP, with a scripted engine.
+
+Those that reach the engine run twice: in one process, and on a pool.
+"""
 
 import json
 import logging
@@ -20,6 +23,12 @@ CHAT = "/v1/chat/completions"
 @pytest.fixture(scope="module")
 def clients():
     with scripted_server() as (clients, _):
+        yield clients
+
+
+@pytest.fixture
+def either(either_server):
+    with either_server() as (clients, _):
         yield clients
 
 
@@ -90,8 +99,8 @@ def test_an_oversized_body_is_refused(clients, chunked):
     assert "8,388,608" in clients.refusal(CHAT, content=iter(pieces) if chunked else b"".join(pieces))
 
 
-def test_a_full_queue_refuses_at_once_and_the_rest_are_answered():
-    with scripted_server(slots=2, queue=1) as (clients, engine), ThreadPoolExecutor(3) as pool:
+def test_a_full_queue_refuses_at_once_and_the_rest_are_answered(either_server):
+    with either_server(slots=2, queue=1) as (clients, engine), ThreadPoolExecutor(3) as pool:
         held = [pool.submit(clients.http.post, CHAT, json=say("hold")) for _ in range(3)]
         wait_until(lambda: load(clients) == (2, 1))
         for stream in (False, True):
@@ -104,8 +113,8 @@ def test_a_full_queue_refuses_at_once_and_the_rest_are_answered():
         wait_until(lambda: load(clients) == (0, 0))
 
 
-def test_a_fifth_request_on_one_key_is_refused_until_one_ends():
-    with scripted_server({"key_concurrency": 4}, slots=8) as (clients, _):
+def test_a_fifth_request_on_one_key_is_refused_until_one_ends(either_server):
+    with either_server({"key_concurrency": 4}, slots=8) as (clients, _):
         connections = [clients.send_unread(CHAT, say("hold", stream=bool(number % 2))) for number in range(4)]
         wait_until(lambda: load(clients) == (4, 0))
         assert "--key-concurrency" in clients.refusal(
@@ -117,8 +126,8 @@ def test_a_fifth_request_on_one_key_is_refused_until_one_ends():
         assert clients.http.post(CHAT, json=say("hi")).status_code == 200
 
 
-def test_the_deadline_ends_the_request_and_its_work():
-    with scripted_server({"request_timeout": 0.3}) as (clients, engine):
+def test_the_deadline_ends_the_request_and_its_work(either_server):
+    with either_server({"request_timeout": 1.5}) as (clients, engine):
         assert "request_timeout" in clients.refusal(CHAT, 504, "request_timeout", json=say("hold"))
         *_, error, done = events(clients.http.post(CHAT, json=say("hold", stream=True)))
         assert (json.loads(error)["error"]["code"], done) == ("request_timeout", "[DONE]")
@@ -128,39 +137,40 @@ def test_the_deadline_ends_the_request_and_its_work():
 @pytest.mark.parametrize(
     ("word", "code"), [("raise", "provider_request_failed"), ("garble", "provider_protocol_error")]
 )
-def test_a_failure_is_a_502_or_an_error_event(clients, word, code):
-    clients.refusal(CHAT, 502, code, json=say(word))
-    *_, error, done = events(clients.http.post(CHAT, json=say(f"fine {word}", stream=True)))
+def test_a_failure_is_a_502_or_an_error_event(either, word, code):
+    either.refusal(CHAT, 502, code, json=say(word))
+    *_, error, done = events(either.http.post(CHAT, json=say(f"fine {word}", stream=True)))
     assert (json.loads(error)["error"]["code"], done) == (code, "[DONE]")
     with pytest.raises(openai.APIError, match="scripted"):
-        list(clients.sdk.chat.completions.create(**say(f"fine {word}", stream=True)))
+        list(either.sdk.chat.completions.create(**say(f"fine {word}", stream=True)))
 
 
-def test_only_the_request_at_fault_fails_and_its_text_is_not_logged(caplog):
-    with (
-        scripted_server() as (clients, engine),
-        ThreadPoolExecutor(1) as pool,
-        caplog.at_level(logging.DEBUG, "engines"),
-    ):
+def test_only_the_request_at_fault_fails(either_server):
+    with either_server() as (clients, engine), ThreadPoolExecutor(1) as pool:
         innocent = pool.submit(clients.http.post, CHAT, json=say("hold"))
         wait_until(lambda: load(clients) == (1, 0))
-        clients.refusal(CHAT, 502, "provider_request_failed", json=say("raise SECRET"))
+        clients.refusal(CHAT, 502, "provider_request_failed", json=say("raise"))
         engine.gate.set()
         assert innocent.result().status_code == 200
         assert ["hold", "raise"] in engine.batches
+
+
+def test_a_fault_is_logged_without_the_requests_text(clients, caplog):
+    with caplog.at_level(logging.DEBUG, "engines"):
+        clients.refusal(CHAT, 502, "provider_request_failed", json=say("raise SECRET"))
     assert "ValueError" in caplog.text and "SECRET" not in caplog.text
 
 
-def test_a_request_that_outlasts_a_shutdown_is_told_so():
-    with scripted_server({"shutdown_grace": 0.2}) as (clients, _):
+def test_a_request_that_outlasts_a_shutdown_is_told_so(either_server):
+    with either_server({"shutdown_grace": 0.2}) as (clients, _):
         connection = clients.send_unread(CHAT, say("hold"))
         wait_until(lambda: load(clients) == (1, 0))
     response = connection.getresponse()
     assert (response.status, json.load(response)["error"]["code"]) == (503, "provider_unavailable")
 
 
-def test_a_refusal_comes_before_the_stream_opens(clients):
-    clients.refusal(CHAT, json=say("invalid", stream=True))
+def test_a_refusal_comes_before_the_stream_opens(either):
+    either.refusal(CHAT, json=say("invalid", stream=True))
 
 
 def test_an_engine_whose_thread_dies_answers_503_until_it_is_reloaded():
@@ -203,8 +213,8 @@ def test_loading_failed_and_switched_off_services_say_why_while_the_rest_serve()
         wait_until(lambda: clients.http.get("/readyz").status_code == 200)
 
 
-def test_two_streamed_calls_have_their_own_indexes_and_ids(clients):
-    with clients.sdk.chat.completions.stream(**say("calls")) as stream:
+def test_two_streamed_calls_have_their_own_indexes_and_ids(either):
+    with either.sdk.chat.completions.stream(**say("calls")) as stream:
         [choice] = stream.get_final_completion().choices
     calls = choice.message.tool_calls
     assert [(call.index, call.function.name, call.function.arguments) for call in calls] == [
@@ -214,15 +224,15 @@ def test_two_streamed_calls_have_their_own_indexes_and_ids(clients):
     assert calls[0].id != calls[1].id and choice.finish_reason == "tool_calls"
 
 
-def test_reasoning_has_a_field_of_its_own(clients):
-    message = clients.http.post(CHAT, json=say("think")).json()["choices"][0]["message"]
+def test_reasoning_has_a_field_of_its_own(either):
+    message = either.http.post(CHAT, json=say("think")).json()["choices"][0]["message"]
     assert message == {"role": "assistant", "content": "So.", "reasoning_content": "Hmm."}
 
 
-def test_a_silent_stream_sends_comments(monkeypatch):
+def test_a_silent_stream_sends_comments(either_server, monkeypatch):
     monkeypatch.setattr(sse, "KEEP_ALIVE_SECONDS", 0.02)
     with (
-        scripted_server() as (clients, engine),
+        either_server() as (clients, engine),
         clients.http.stream("POST", CHAT, json=say("hold", stream=True)) as response,
     ):
         lines = response.iter_lines()

@@ -1,0 +1,1 @@
+"""What a pool costs and what it survives, on two Ray nodes on loopback."""

@@ -1,5 +1,6 @@
 """Calls a function in a child process, where a crash or a heavy import cannot hurt the server."""
 
+import logging
 import os
 import pickle
 import pkgutil
@@ -11,6 +12,8 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from engines.errors import LoadError
+
+logger = logging.getLogger(__name__)
 
 
 def call_in_child(function: str, *arguments: object, tick: Callable[[], object] = lambda: None) -> None:
@@ -29,7 +32,8 @@ def call_in_child(function: str, *arguments: object, tick: Callable[[], object] 
                 child.wait(0.2)
         if child.returncode:
             output.seek(0)
-            last_line = output.read().strip().rpartition("\n")[2]
+            logger.debug("%s failed:\n%s", function, said := output.read().strip())
+            last_line = said.rpartition("\n")[2]
             signal = f" (ended by signal {-child.returncode})" if child.returncode < 0 else ""
             raise LoadError(last_line + signal)
 

@@ -1,10 +1,12 @@
-"""NVIDIA's libraries, from the packages that the `cuda` extra installs."""
+"""NVIDIA's libraries, from the packages that the `cuda` extra installs, and the error for when CUDA fails."""
 
 import ctypes
 import sys
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+
+from engines.errors import LoadError
 
 # What ctranslate2 (CUDA 12) and onnxruntime (CUDA 13) ask for by bare name. Each follows those it needs.
 LIBRARIES = (
@@ -17,6 +19,15 @@ LIBRARIES = (
     "libcufft.so.*",
     "libcudnn.so.*",
 )
+
+
+class CudaUnusable(LoadError):
+    """The settings require CUDA, and it does not work. The server must not start."""
+
+    @classmethod
+    def because(cls, device: str, cause: str) -> "CudaUnusable":
+        remedy = "With --device auto, what cannot use a GPU runs on the CPU"
+        return cls(f"device is {device}, but {cause.rstrip('.')}. {remedy}.")
 
 
 @cache

@@ -3,30 +3,34 @@
 import ctypes
 import math
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 import psutil
 
 CGROUP = Path("/sys/fs/cgroup")
+MEMBERSHIP = Path("/proc/self/cgroup")
 DRIVER = "libcuda.so.1"
 
 
-def usable_cores(cgroup: Path = CGROUP) -> int:
-    """Physical cores, within the affinity mask and the container's CPU quota."""
+def usable_cores(cgroup: Path = CGROUP, membership: Path = MEMBERSHIP) -> int:
+    """Physical cores, within the affinity mask and the CPU quota of a container or a service."""
     limits = [psutil.cpu_count(logical=False) or os.cpu_count() or 1]
     if hasattr(os, "sched_getaffinity"):
         limits.append(len(os.sched_getaffinity(0)))
-    match _numbers(cgroup, "cpu.max") or _numbers(cgroup, "cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"):
-        case [quota, period]:
-            limits.append(math.ceil(quota / period))
+    for group in _groups(cgroup, membership, "cpu"):
+        match _numbers(group, "cpu.max") or _numbers(group, "cpu.cfs_quota_us", "cpu.cfs_period_us"):
+            case [quota, period]:
+                limits.append(math.ceil(quota / period))
     return min(limits)
 
 
-def free_memory(cgroup: Path = CGROUP) -> int:
-    """Bytes of main memory that can still be had, within the container's limit."""
+def free_memory(cgroup: Path = CGROUP, membership: Path = MEMBERSHIP) -> int:
+    """Bytes of main memory that can still be had, within the limit of a container or a service."""
     free = int(psutil.virtual_memory().available)
-    for limit in _numbers(cgroup, "memory.max") or _numbers(cgroup, "memory/memory.limit_in_bytes"):
-        free = min(free, limit - psutil.Process().memory_info().rss)
+    for group in _groups(cgroup, membership, "memory"):
+        for limit in _numbers(group, "memory.max") or _numbers(group, "memory.limit_in_bytes"):
+            free = min(free, limit - psutil.Process().memory_info().rss)
     return free
 
 
@@ -58,10 +62,19 @@ def _free_on_gpu(driver: ctypes.CDLL, number: int) -> int:
     return free.value
 
 
-def _numbers(cgroup: Path, *files: str) -> list[int]:
+def _groups(cgroup: Path, membership: Path, controller: str) -> Iterator[Path]:
+    """This process's control group and those above it, any of which may hold a limit."""
+    for line in membership.read_text().splitlines() if membership.exists() else ():
+        _, controllers, path = line.split(":", 2)
+        if not controllers or controller in controllers.split(","):  # version 2 names none
+            root, group = cgroup / controller if controllers else cgroup, Path(path.lstrip("/"))
+            yield from (root / level for level in (group, *group.parents))
+
+
+def _numbers(group: Path, *files: str) -> list[int]:
     """The numbers in cgroup files; none if a file is absent or says "max" or -1, which mean no limit."""
     try:
-        words = [word for file in files for word in (cgroup / file).read_text().split()]
+        words = [word for file in files for word in (group / file).read_text().split()]
     except OSError:
         return []
     return [int(word) for word in words] if all(word.isdigit() for word in words) else []

@@ -2,25 +2,33 @@
 
 Each service has a module `engines.<service>.load` with two functions:
 
-    fetch(settings, store) -> files       downloads and converts `settings.model`
+    fetch(settings, store) -> files       downloads and converts `settings.model` for `settings.device`
     load(files, plan) -> Engine
 """
 
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Generic, Literal, TypeVar
+from functools import partial
+from typing import Any, Generic, TypeVar
 
 from engines import cuda, hardware
 from engines.child import call_in_child
+from engines.cuda import CudaUnusable
 from engines.engine import Engine
-from engines.errors import LoadError, ModelRefused
+from engines.errors import LoadError
+from engines.fallback import REFUSALS, first_served
 from engines.imports import import_alone
+from engines.needs import need_of
+from engines.placement import Spot
+from engines.placer import Placer
 from engines.service import Description
 from engines.settings import Device, ServiceSettings
+from engines.settings import Kind as Kind
 from engines.store import Store
 
-Kind = Literal["chat", "embeddings", "speech", "ocr", "translation"]
 SettingsT = TypeVar("SettingsT", bound=ServiceSettings, covariant=True)
+Loaded = tuple[Engine[Any, Any, Any], Description]
 
 
 @dataclass(frozen=True)
@@ -41,91 +49,80 @@ class Plan(Generic[SettingsT]):
 
 
 class Loader:
-    def __init__(self, kind: Kind, settings: ServiceSettings, store: Store) -> None:
+    def __init__(
+        self, kind: Kind, settings: ServiceSettings, store: Store, spot: Callable[[], Spot] | None = None
+    ) -> None:
+        """`spot` comes from a `Placer`. Without it, the engine has this process's GPUs to itself."""
         self._kind = kind
         self._settings = settings
         self._store = store
+        self._spot = spot or partial(Placer([(kind, kind, settings)], store).spot, kind)
 
-    def load(
-        self, before_gpu: Callable[[], None] = lambda: None
-    ) -> tuple[Engine[Any, Any, Any], Description]:
-        """`before_gpu` returns when it is this engine's turn to take GPU memory."""
+    def load(self) -> Loaded:
+        """Raises CudaUnusable if the settings require CUDA and it fails, and else LoadError."""
         try:
-            files, plan, notes = self._place(before_gpu)
-            engine = start_engine(self._kind, files, plan)
+            return self._load_on(self._spot())
+        except CudaUnusable:
+            raise
         except Exception as error:
             remedy = "Name another model with --config" + (
                 ", or start with --small" if self._settings.small_model else ""
             )
             raise LoadError(f"{str(error).rstrip('.')}. {remedy}.") from error
-        return engine, Description(
-            model=plan.settings.model,
-            device=engine.device or plan.device,
-            languages=engine.languages,
-            capabilities=engine.capabilities,
-            notes=notes + engine.notes,
-        )
 
     def pull(self) -> str:
-        """Fetch the first choice of model, even if the hub has refused it before. Returns its name."""
-        device = self._device()
-        model = self._first_choice(device)
-        self._fetch(model, device)
-        self._store.forget("refusals", model)
-        return model
+        """Fetch each model that may run here, even if the hub has refused it before. Returns their names."""
+        settings = self._settings
+        on_gpu = settings.requires_cuda or (settings.device == "auto" and hardware.gpu_count() > 0)
+        wanted: list[tuple[str | None, Device]] = [] if settings.requires_cuda else [(settings.model, "cpu")]
+        if on_gpu:  # which one runs depends on the memory that is free at start
+            wanted += [(settings.model, "cuda"), (settings.cuda_model, "cuda")]
+        for model, device in wanted:
+            if model:
+                self._fetch(device, model)
+                self._store.forget(REFUSALS, model)
+        if on_gpu:
+            need_of(self._kind, settings, self._store)  # so that a start knows the sizes without the hub
+        return " and ".join(dict.fromkeys(model for model, _ in wanted if model))
 
-    def _place(self, before_gpu: Callable[[], None]) -> tuple[object, Plan[ServiceSettings], tuple[str, ...]]:
-        device = self._device()
-        files, plan, notes = self._plan(device)
-        if device == "cuda":
-            before_gpu()
-            try:
-                # A missing CUDA library aborts the process, and only at the first inference.
-                call_in_child(f"{__name__}:start_engine", self._kind, files, plan)
-            except LoadError as error:
-                if self._settings.requires_cuda:
-                    raise LoadError(f"CUDA failed: {error}") from None
-                files, plan, notes = self._plan("cpu")
-                notes = (*notes, f"runs on the CPU because CUDA failed: {error}")
-        return files, plan, notes
-
-    def _plan(self, device: Device) -> tuple[object, Plan[ServiceSettings], tuple[str, ...]]:
-        model, small_model = self._first_choice(device), self._settings.small_model
-        refusal = self._store.recall("refusals", model) if small_model else None
-        notes: tuple[str, ...] = ()
-        if not refusal:
-            try:
-                files = self._fetch(model, device)
-            except ModelRefused as error:
-                if not small_model:
-                    raise
-                refusal = self._store.remember("refusals", model, error.__str__)
-        if refusal and small_model:
-            model, files = small_model, self._fetch(small_model, device)
-            notes = (f"runs its small model because {refusal}",)
+    def _load_on(self, spot: Spot) -> Loaded:
+        device: Device = "cuda" if spot.gpus else "cpu"
+        fetch = partial(self._fetch, device)
+        model, files, notes = first_served(self._settings, self._store, fetch, large=spot.large)
         threads = self._settings.threads or hardware.usable_cores()
-        free = hardware.free_gpu_memory() if device == "cuda" else {}
-        gpus = {gpu: free[gpu] for gpu in self._settings.named_gpus or free}
-        return files, Plan(self._with_model(model, device), device, threads, self._store, gpus), notes
+        plan = Plan(self._chosen(device, model), device, threads, self._store, spot.gpus)
+        try:
+            if device == "cuda":  # a missing library can abort the process, and only at the first inference
+                call_in_child(f"{__name__}:try_on_gpu", self._kind, files, plan)
+            engine = _start(self._kind, files, plan)
+        except Exception as error:
+            if device == "cpu":
+                raise
+            if self._settings.requires_cuda:
+                raise CudaUnusable.because(self._settings.device, f"a trial run failed: {error}") from None
+            return self._load_on(Spot(notes=(f"runs on the CPU because CUDA failed: {error}",)))
+        return engine, Description(
+            model=model,
+            device=engine.device or device,
+            languages=engine.languages,
+            capabilities=engine.capabilities,
+            notes=notes + spot.notes + engine.notes,
+        )
 
-    def _device(self) -> Device:
-        if self._settings.device != "auto":
-            return "cuda" if self._settings.requires_cuda else "cpu"
-        return "cuda" if hardware.gpu_count() else "cpu"
+    def _fetch(self, device: Device, model: str) -> object:
+        return import_alone(f"engines.{self._kind}.load").fetch(self._chosen(device, model), self._store)
 
-    def _first_choice(self, device: Device) -> str:
-        return (device == "cuda" and self._settings.cuda_model) or self._settings.model
-
-    def _fetch(self, model: str, device: Device) -> object:
-        return import_alone(f"engines.{self._kind}.load").fetch(self._with_model(model, device), self._store)
-
-    def _with_model(self, model: str, device: Device) -> ServiceSettings:
+    def _chosen(self, device: Device, model: str) -> ServiceSettings:
         return self._settings.model_copy(update={"model": model, "device": device})
 
 
-def start_engine(kind: Kind, files: object, plan: Plan[ServiceSettings]) -> Engine[Any, Any, Any]:
-    if plan.device == "cuda":
-        cuda.preload_libraries()
+def try_on_gpu(kind: Kind, files: object, plan: Plan[ServiceSettings]) -> None:
+    os.environ["GGML_NO_BACKTRACE"] = "1"  # so that llama.cpp's last words are the cause
+    cuda.preload_libraries()
+    _start(kind, files, plan).close()
+
+
+def _start(kind: Kind, files: object, plan: Plan[ServiceSettings]) -> Engine[Any, Any, Any]:
     engine: Engine[Any, Any, Any] = import_alone(f"engines.{kind}.load").load(files, plan)
     engine.warm_up()
     return engine

@@ -12,6 +12,7 @@ def _device_choice(text: str) -> str:
     return text
 
 
+Kind = Literal["chat", "embeddings", "speech", "ocr", "translation"]
 Device = Literal["cpu", "cuda"]
 DeviceChoice = Annotated[str, AfterValidator(_device_choice)]
 ModelName = Annotated[str, Field(min_length=1)]

@@ -8,7 +8,8 @@ from types import SimpleNamespace
 import pytest
 from huggingface_hub import HfApi
 
-from engines import loading
+from engines import hardware, loading
+from engines.cuda import CudaUnusable
 from engines.errors import LoadError
 from engines.loading import Loader
 from engines.settings import ServiceSettings
@@ -73,22 +74,47 @@ def test_a_named_model_is_never_replaced(fake_hub, loader):
         loader(small_model=None).load()
 
 
-def test_auto_takes_the_gpu_only_after_a_trial_and_says_why_not(monkeypatch, loader, tmp_path):
-    (gpu_model := tmp_path / "large").mkdir()
-    models = {"model": str(tmp_path), "cuda_model": str(gpu_model)}
-    monkeypatch.setattr(loading.hardware, "gpu_count", lambda: 1)
-    monkeypatch.setattr(loading.hardware, "free_gpu_memory", lambda: {0: 2**34})
-    order = []
-    monkeypatch.setattr(loading, "call_in_child", lambda *_: order.append("trial"))
-    _, description = loader(device="auto", **models).load(before_gpu=lambda: order.append("wait"))
-    assert (description.model, description.device, order) == (str(gpu_model), "cuda", ["wait", "trial"])
+def test_a_refused_cuda_model_gives_way_to_the_usual_one(fake_hub, loader, tmp_path, monkeypatch):
+    (usual := tmp_path / "usual").mkdir()
+    monkeypatch.setattr(hardware, "free_gpu_memory", lambda: {0: 2**34})
+    monkeypatch.setattr(loading, "call_in_child", lambda *_: None)
+    _, description = loader(device="auto", model=str(usual), cuda_model="a/large").load()
+    assert (description.model, description.device) == (str(usual), "cuda")
+    assert description.notes == ("runs its usual model because the hub refused a/large (HTTP 403)",)
 
-    def abort(*_):
-        raise LoadError("libcublas.so.12 is not found")
 
-    monkeypatch.setattr(loading, "call_in_child", abort)
+@pytest.mark.parametrize(
+    ("device", "gpus", "fetched"),
+    [
+        ("auto", 0, [("usual", "cpu")]),
+        ("cpu", 1, [("usual", "cpu")]),
+        ("auto", 1, [("usual", "cpu"), ("usual", "cuda"), ("large", "cuda")]),
+        ("cuda:1", 0, [("usual", "cuda"), ("large", "cuda")]),
+    ],
+)
+def test_a_pull_fetches_whatever_a_start_may_choose(loader, tmp_path, monkeypatch, device, gpus, fetched):
+    (usual := tmp_path / "usual").mkdir()
+    (large := tmp_path / "large").mkdir()
+    calls = []
+    sys.modules["engines.speech.load"].fetch = lambda settings, _: calls.append(settings)
+    monkeypatch.setattr(hardware, "gpu_count", lambda: gpus)
+    loader(device=device, model=str(usual), cuda_model=str(large)).pull()
+    assert [(call.model.rpartition("/")[2], call.device) for call in calls] == fetched
+
+
+def test_a_gpu_that_fails_after_its_trial_counts_as_failed_too(loader, tmp_path, monkeypatch):
+    def load(_, plan):
+        if plan.device == "cuda":
+            raise RuntimeError("out of memory")
+        return ScriptedEngine()
+
+    (usual := tmp_path / "usual").mkdir()
+    models = {"model": str(usual), "cuda_model": str(tmp_path)}
+    sys.modules["engines.speech.load"].load = load
+    monkeypatch.setattr(hardware, "free_gpu_memory", lambda: {0: 2**34})
+    monkeypatch.setattr(loading, "call_in_child", lambda *_: None)
     _, description = loader(device="auto", **models).load()
-    assert (description.model, description.device) == (str(tmp_path), "cpu")
-    assert "libcublas" in description.notes[0]
-    with pytest.raises(LoadError, match="libcublas"):
+    assert (description.model, description.device) == (str(usual), "cpu")
+    assert description.notes == ("runs on the CPU because CUDA failed: out of memory",)
+    with pytest.raises(CudaUnusable, match="out of memory"):
         loader(device="cuda", **models).load()

@@ -45,9 +45,13 @@ export class Api {
   async #fetch(path, options) {
     const key = this.#key.value;
     // A header holds bytes, and fetch takes them one to a character.
-    const bearer = key && { Authorization: `Bearer ${String.fromCharCode(...new TextEncoder().encode(key))}` };
-    const response = await fetch(BASE_URL + path, { ...options, headers: { ...options.headers, ...bearer } })
-      .catch((cause) => Promise.reject(new Error("The server cannot be reached.", { cause })));
+    const bearer = key && {
+      Authorization: `Bearer ${String.fromCharCode(...new TextEncoder().encode(key))}`,
+    };
+    const response = await fetch(BASE_URL + path, {
+      ...options,
+      headers: { ...options.headers, ...bearer },
+    }).catch((cause) => Promise.reject(new Error("The server cannot be reached.", { cause })));
     if (response.ok) return response;
 
     const answer = await response.json().catch(() => null); // a proxy's own errors are not JSON

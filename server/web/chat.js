@@ -32,7 +32,10 @@ export class Chat extends Panel {
   showEngines(engines) {
     this.#engines = engines;
     const { model } = this.fields;
-    setOptions(model, engines.map(({ id }) => [id, id]));
+    setOptions(
+      model,
+      engines.map(({ id }) => [id, id]),
+    );
     model.hidden = engines.length < 2;
     super.showEngines(engines.filter(({ id }) => id === model.value));
   }
@@ -94,7 +97,8 @@ export class Chat extends Panel {
 
   #nextOrLastMessages() {
     const draft = this.fields.message.value;
-    if (draft || !this.#messages.length) return [...this.#messages, { role: "user", content: draft || "Hello!" }];
+    const next = { role: "user", content: draft || "Hello!" };
+    if (draft || !this.#messages.length) return [...this.#messages, next];
     return this.#messages.slice(0, this.#messages.findLastIndex(({ role }) => role === "user") + 1);
   }
 

@@ -23,5 +23,7 @@ export function setOptions(select, choices, preferred = []) {
   const values = choices.map(([value]) => value);
   if (String(values) === String([...select.options].map((option) => option.value))) return;
   const chosen = [select.value, ...preferred].find((value) => values.includes(value));
-  select.replaceChildren(...choices.map(([value, label]) => new Option(label, value, false, value === chosen)));
+  select.replaceChildren(
+    ...choices.map(([value, label]) => new Option(label, value, false, value === chosen)),
+  );
 }

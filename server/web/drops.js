@@ -20,7 +20,8 @@ export function watchDrops(onFiles) {
   });
   document.addEventListener("paste", (event) => {
     // Office programs put a picture of the copied text beside it.
-    const typing = event.target.matches?.("input, textarea") && event.clipboardData.types.includes("text/plain");
+    const typing =
+      event.target.matches?.("input, textarea") && event.clipboardData.types.includes("text/plain");
     if (!typing) deliver(event, event.clipboardData);
   });
 }

@@ -1,4 +1,4 @@
-// A panel whose input is a file. A subclass has `preview(url)`, which shows a new file and clears the old result.
+// A panel whose input is a file. A subclass's `preview(url)` shows a new file and clears the old result.
 
 import { element } from "./dom.js";
 import { size } from "./format.js";

@@ -52,10 +52,19 @@ export class Ocr extends FilePanel {
     const body = { image_base64: await dataUrl(this.file) };
     const { text, pages, lines, confidence } = await this.api.post(PATH, body, signal);
     // A browser draws no PDF, TIFF or HEIC as an image, and of an animation no chosen frame.
-    const drawn = pages.length === 1 && (await picture.decode().then(() => true, () => false));
+    const drawn =
+      pages.length === 1 &&
+      (await picture.decode().then(
+        () => true,
+        () => false,
+      ));
     signal.throwIfAborted();
     const sheets = pages.map((page, index) => {
-      const layer = boxes(page, lines.filter((line) => line.page === index + 1), !drawn);
+      const layer = boxes(
+        page,
+        lines.filter((line) => line.page === index + 1),
+        !drawn,
+      );
       return drawn ? sheet(picture, layer) : sheet(layer);
     });
     this.#sheets.replaceChildren(...sheets);
@@ -71,7 +80,11 @@ function sheet(...layers) {
 
 /** The boxes of one page. On a `blank` one, each holds its text, since there is no picture to show it. */
 function boxes({ width, height }, lines, blank) {
-  const layer = svgElement("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": "Lines found" });
+  const layer = svgElement("svg", {
+    viewBox: `0 0 ${width} ${height}`,
+    role: "img",
+    "aria-label": "Lines found",
+  });
   for (const line of lines) {
     const tip = svgElement("title", {}, facts(line.text, line.confidence.toFixed(2)));
     if (blank) layer.append(lettering(line));

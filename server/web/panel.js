@@ -5,7 +5,7 @@
 
 import { KeyRefused } from "./api.js";
 import { setText } from "./dom.js";
-import { capitalised, duration, facts } from "./format.js";
+import { duration, facts } from "./format.js";
 
 export class Panel {
   #running = null;
@@ -44,7 +44,7 @@ export class Panel {
 
   /** Called after each poll with this panel's engines: one, or for chat one an address. */
   showEngines([{ state, notes }]) {
-    const notice = state === "loading" ? "The model is still loading." : capitalised(notes.join("; "));
+    const notice = state === "loading" ? "The model is still loading." : notes.join("; ");
     setText(this.find(".notice"), state === "ready" ? "" : notice);
   }
 
@@ -55,20 +55,20 @@ export class Panel {
     const began = performance.now();
     this.#showBusy(true);
     this.report({ summary: "Working…" });
+    let outcome;
     try {
       const words = await this.run(request.signal);
-      if (this.#running === request) this.report({ summary: facts(words, duration(performance.now() - began)) });
+      outcome = { summary: facts(words, duration(performance.now() - began)) };
     } catch (error) {
-      if (this.#running === request) this.report(error instanceof KeyRefused ? {} : { error: error.message });
+      outcome = error instanceof KeyRefused ? {} : { error: error.message };
     }
-    if (this.#running === request) this.#finish();
+    if (this.#running === request) this.#finish(outcome);
   }
 
   stop() {
     if (!this.#running) return;
     this.#running.abort();
-    this.report({ summary: "Stopped" });
-    this.#finish();
+    this.#finish({ summary: "Stopped" });
   }
 
   report({ summary = "", error = "" }) {
@@ -81,7 +81,8 @@ export class Panel {
     this.form.dispatchEvent(new Event("input", { bubbles: true }));
   }
 
-  #finish() {
+  #finish(outcome) {
+    this.report(outcome);
     this.#running = null;
     this.#showBusy(false);
   }

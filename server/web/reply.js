@@ -10,7 +10,13 @@ export class Reply {
   #reasoning = element("p", { className: "reasoning", dir: "auto" });
   #answer = element("p", { className: "answer", dir: "auto" });
   #figures = element("p", { className: "figures" });
-  root = element("div", { className: "reply", ariaBusy: "true" }, this.#reasoning, this.#answer, this.#figures);
+  root = element(
+    "div",
+    { className: "reply", ariaBusy: "true" },
+    this.#reasoning,
+    this.#answer,
+    this.#figures,
+  );
 
   #sent = performance.now();
   #first;

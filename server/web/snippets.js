@@ -4,7 +4,11 @@ import { BASE_URL } from "./api.js";
 import { json, python, shellWord } from "./quoting.js";
 
 export function curl(path, ...options) {
-  const lines = [`curl ${shellWord(BASE_URL + path)}`, '-H "Authorization: Bearer $QUINTET_API_KEY"', ...options];
+  const lines = [
+    `curl ${shellWord(BASE_URL + path)}`,
+    '-H "Authorization: Bearer $QUINTET_API_KEY"',
+    ...options,
+  ];
   return lines.join(" \\\n  ");
 }
 

@@ -22,7 +22,8 @@ export class Speech extends FilePanel {
     });
     this.fields.record.disabled = !isSecureContext;
     this.find(".insecure").hidden = isSecureContext;
-    this.#player.addEventListener("error", () => (this.#player.hidden = true)); // the server knows more formats
+    // The server reads formats that the browser cannot play.
+    this.#player.addEventListener("error", () => (this.#player.hidden = true));
   }
 
   showEngines([engine]) {
@@ -55,10 +56,13 @@ export class Speech extends FilePanel {
 
   async run(signal) {
     const body = new FormData();
-    for (const [field, value] of Object.entries({ file: this.file, ...this.#options() })) body.append(field, value);
+    body.append("file", this.file);
+    for (const [field, value] of Object.entries(this.#options())) body.append(field, value);
     const { segments, language, duration } = await this.api.post(PATH, body, signal);
     this.#segments.replaceChildren(...segments.map((segment) => this.#row(segment)));
-    return segments.length ? facts(capitalised(language), `${clock(duration)} of sound`) : "No speech was found";
+    return segments.length
+      ? facts(capitalised(language), `${clock(duration)} of sound`)
+      : "No speech was found";
   }
 
   #options() {
@@ -75,7 +79,11 @@ export class Speech extends FilePanel {
       this.#player.currentTime = start;
       if (!this.#player.hidden) this.#player.play();
     };
-    const time = element("button", { type: "button", className: "quiet", title: "Play from here", onclick }, clock(start));
+    const time = element(
+      "button",
+      { type: "button", className: "quiet", title: "Play from here", onclick },
+      clock(start),
+    );
     return element("li", {}, time, element("span", { dir: "auto" }, text.trim()));
   }
 }

@@ -61,7 +61,13 @@ function enginesOf(models, capabilities) {
     title: models.length > 1 ? entry.id : "Chat",
     model: entry.name,
   }));
-  const unlisted = { id: "", panel: "chat", title: "Chat", state: "off", notes: ["no chat model is on offer"] };
+  const unlisted = {
+    id: "",
+    panel: "chat",
+    title: "Chat",
+    state: "off",
+    notes: ["no chat model is on offer"],
+  };
   const others = Object.entries(CAPABILITIES).map(([id, names]) => ({
     ...capabilities.find((entry) => entry.id === id),
     ...names,

@@ -55,7 +55,7 @@ class Cell {
     else this.#bar.removeAttribute("value");
 
     this.#details.hidden = !notes.length || state === "loading" || state === "off";
-    setText(this.#note, capitalised(notes.join("; ")));
+    setText(this.#note, notes.join("; "));
   }
 }
 

@@ -21,7 +21,11 @@ export class Translation extends Panel {
     // The example is in English, so the first target is another of the reader's languages.
     const targets = [...navigator.languages.map((tag) => tag.split("-")[0]), "uk", "de"];
     setOptions(this.fields.source, [["", "Detect"], ...choices]);
-    setOptions(this.fields.target, choices, targets.filter((tag) => tag !== "en"));
+    setOptions(
+      this.fields.target,
+      choices,
+      targets.filter((tag) => tag !== "en"),
+    );
   }
 
   snippets() {
@@ -40,7 +44,8 @@ export class Translation extends Panel {
 
   async run(signal) {
     this.#result.textContent = "";
-    const { text, source_language: source, target_language: target } = await this.api.post(PATH, this.#body(), signal);
+    const answer = await this.api.post(PATH, this.#body(), signal);
+    const { text, source_language: source, target_language: target } = answer;
     Object.assign(this.#result, { textContent: text, lang: target });
     return source && `${languageName(source)} to ${languageName(target)}`;
   }

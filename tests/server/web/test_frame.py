@@ -161,7 +161,7 @@ def test_the_strip_shows_progress_notes_failures_and_queues(visit):
         held = [clients.send_unread("/v1/chat/completions", body) for _ in range(2)]
         expect(busy).to_contain_text("CPU · 1/1 running · 1 queued")
         loaded.set()
-        expect(loading).to_contain_text(re.compile("Ready.*tiny.*CUDA.*Runs its small model"))
+        expect(loading).to_contain_text(re.compile("Ready.*tiny.*CUDA.*runs its small model"))
         expect(broken.locator("details")).to_have_attribute("open", "")
         visit.assert_fits_a_phone()
         for connection in held:

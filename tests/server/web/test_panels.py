@@ -49,11 +49,11 @@ def saved(image, kind, **options):
 
 
 def test_chat_answers_with_its_speed(visit, page):
-    steer(page, max_tokens=12, logit_bias=END_OF_TURN)
+    steer(page, max_tokens=48, logit_bias=END_OF_TURN)
     visit.send("What is the capital of France?")
     visit.finished()
     expect(visit.shown(".answer")).to_contain_text("Paris")
-    expect(visit.shown(".figures")).to_contain_text(re.compile(r"^[\d.]+ tokens/s · 12 tokens · first after"))
+    expect(visit.shown(".figures")).to_contain_text(re.compile(r"^[\d.]+ tokens/s · 48 tokens · first after"))
     visit.assert_fits_a_phone()
 
 

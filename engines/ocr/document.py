@@ -4,7 +4,6 @@ import io
 import itertools
 import math
 import struct
-import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -12,18 +11,16 @@ from functools import partial
 
 import numpy as np
 import pillow_heif
-import pypdfium2
 from PIL import ExifTags, Image, ImageOps, ImageSequence, UnidentifiedImageError
 
 from engines.errors import InvalidInput
+from engines.ocr import pdf
 from engines.ocr.grey import flatten
 from engines.ocr.reader import Pixels
 
 MAX_PAGES = 100
 MAX_PIXELS = 80_000_000  # an A3 sheet at 600 dpi has 70 million
 MAX_SIDE = 32_000  # OpenCV and paddleocr keep coordinates in 16 bits
-PDF_DPI = 300
-PDF_PIXELS = 24_000_000
 
 FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF", "TIFF", "AVIF", "HEIF", "JPEG2000", "PPM")
 SUPPORTED = "PNG, JPEG, WebP, BMP, GIF, TIFF, AVIF, HEIC, JPEG 2000, PNM or PDF"
@@ -31,7 +28,6 @@ PIXEL_LIMIT = f"the limit is {MAX_PIXELS:,} pixels a page and {MAX_SIDE:,} a sid
 
 pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 warnings.filterwarnings("ignore", module=r"PIL\.")  # about the sender's file: odd tags, a great size
-_pdfium_lock = threading.Lock()  # PDFium is not thread-safe, even across documents
 
 
 def open_pages(content: bytes) -> list[Callable[[], Pixels]]:
@@ -42,8 +38,8 @@ def open_pages(content: bytes) -> list[Callable[[], Pixels]]:
         except UnidentifiedImageError:
             if b"%PDF-" not in content[:1024]:
                 raise _refusal(f"the file is not an image that can be read; send {SUPPORTED}") from None
-            with _pdf(content) as pdf:
-                return [partial(_render, content, index) for index in _within_limit(range(len(pdf)))]
+            pages = _within_limit(range(pdf.count_pages(content)))
+            return [partial(_render, content, index) for index in pages]
         return [partial(_decode, image, index) for index in _page_frames(image)]
 
 
@@ -98,21 +94,10 @@ def _square_pixels(page: Image.Image, dpi: tuple[float, float]) -> Image.Image:
 
 
 def _render(content: bytes, index: int) -> Pixels:
-    with _explained(), _pdf(content) as pdf:
-        pdf.init_forms()  # or what was typed into a form is left out
-        page = pdf[index]
-        size = page.get_size()
-        scale = min(PDF_DPI / 72, math.sqrt(PDF_PIXELS / math.prod(size)), (MAX_SIDE - 1) / max(size))
-        bitmap = page.render(scale)
-        pixels = np.asarray(flatten(bitmap.to_pil()))
-        bitmap.close()
-        return pixels
-
-
-@contextmanager
-def _pdf(content: bytes) -> Iterator[pypdfium2.PdfDocument]:
-    with _pdfium_lock, pypdfium2.PdfDocument(content) as pdf:
-        yield pdf
+    with _explained():
+        return np.asarray(
+            flatten(Image.frombytes("RGB", *pdf.draw_page(content, index, MAX_SIDE, MAX_PIXELS)))
+        )
 
 
 @contextmanager
@@ -123,8 +108,8 @@ def _explained() -> Iterator[None]:
         raise
     except Image.DecompressionBombError:
         raise _refusal(f"the image is too large; {PIXEL_LIMIT}") from None
-    except pypdfium2.PdfiumError as error:
-        raise _refusal(f"the PDF is damaged or needs a password: {error}") from None
+    except pdf.BadPdf as error:
+        raise _refusal(f"the PDF {error}") from None
     except Exception as error:  # decoders raise errors of every kind
         raise _refusal(f"the image is damaged or cut short: {error}") from None
 

@@ -6,7 +6,8 @@ import pytest
 from PIL import ExifTags, Image, ImageOps, TiffImagePlugin
 
 from engines.errors import InvalidInput
-from engines.ocr.document import MAX_PAGES, MAX_SIDE, PDF_PIXELS, open_pages
+from engines.ocr.document import MAX_PAGES, MAX_SIDE, open_pages
+from engines.ocr.pdf import PAGE_PIXELS
 from scripts.quality.ocr_pages import encode, render
 
 PAGE = render(["Upright"], margin=12)
@@ -120,7 +121,7 @@ def test_an_oversized_page_is_refused_from_its_header(size):
 
 def test_a_poster_sized_pdf_is_drawn_more_coarsely():
     [pixels] = decode(empty_pdf(1, size=(14_400, 14_400)))
-    assert pixels.size == pytest.approx(PDF_PIXELS, rel=0.01)
+    assert pixels.size == pytest.approx(PAGE_PIXELS, rel=0.01)
 
 
 def test_a_broken_pdf_is_named():

@@ -10,6 +10,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from engines.store import disk
+
 logger = logging.getLogger(__name__)
 
 LOCK, PARTIAL = ".lock", ".partial"
@@ -56,9 +58,10 @@ def replacing(target: Path) -> Iterator[Path]:
 def ensure(target: Path, is_sound: Callable[[Path], bool], fill: Callable[[Path], object]) -> None:
     """Make `target` unless it is sound. Of several who ask at once, one makes it and the others wait."""
     if not is_sound(target):
-        with alone_with(target):
+        with disk.explained(target.parent), alone_with(target):
             if not is_sound(target):
-                with replacing(target) as output:
+                # Again, since the disk is no longer full once the half-made output is gone.
+                with replacing(target) as output, disk.explained(target.parent):
                     fill(output)
 
 

@@ -1,7 +1,6 @@
 """Sizes, and what to say when there is no room."""
 
-import errno
-import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -10,6 +9,7 @@ from pathlib import Path
 from engines.errors import LoadError
 
 NEARLY_NOTHING = 2**20
+FULL = re.compile("No space left|quota exceeded|Not enough free space")  # the last is NumPy's
 
 
 class NoRoom(LoadError):
@@ -39,19 +39,13 @@ def require_room(folder: Path, size: int) -> None:
 
 
 @contextmanager
-def watching_room(folder: Path) -> Iterator[None]:
-    """Each library has its own words for a full disk, and one that has none would leave a file cut short."""
+def explained(folder: Path) -> Iterator[None]:
+    """Libraries have many words for a full disk, so this also looks at the disk itself."""
     try:
         yield
     except NoRoom:
         raise
     except (LoadError, OSError) as error:
-        if os.strerror(errno.ENOSPC) in str(error) or _is_full(folder):
+        if FULL.search(str(error)) or (folder.exists() and shutil.disk_usage(folder).free < NEARLY_NOTHING):
             raise NoRoom(folder) from error
         raise
-    if _is_full(folder):
-        raise NoRoom(folder)
-
-
-def _is_full(folder: Path) -> bool:
-    return shutil.disk_usage(folder).free < NEARLY_NOTHING

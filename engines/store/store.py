@@ -108,10 +108,10 @@ class Store:
         def make(output: Path) -> None:
             if target.exists():
                 logger.warning("%s is not as it was made, so it is made again", target)
-            with disk.watching_room(self.folder):
-                output.mkdir()
-                fill(output)
-                manifest.seal(output, source.name)
+            output.mkdir()
+            fill(output)
+            disk.require_room(self.folder, disk.NEARLY_NOTHING)  # else a library may have cut a file short
+            manifest.seal(output, source.name)
 
         try:
             ensure(target, self._is_intact, make)

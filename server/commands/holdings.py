@@ -6,8 +6,8 @@ from pathlib import Path
 
 from engines import hardware
 from engines.errors import LoadError
-from engines.loading import Kind, Loader
-from engines.settings import Device, ServiceSettings
+from engines.loading import Loader
+from engines.settings import Device, Kind, ServiceSettings
 from engines.store import Source, Store
 from engines.store.survey import Survey
 from server.config import Config

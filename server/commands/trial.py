@@ -7,8 +7,8 @@ from tempfile import TemporaryDirectory
 
 from engines.child import call_in_child
 from engines.errors import LoadError
-from engines.loading import Kind, Loader
-from engines.settings import ServiceSettings
+from engines.loading import Loader
+from engines.settings import Kind, ServiceSettings
 from engines.store.survey import NotFetched, Survey
 from server.commands.findings import REINSTALL, Finding, remedy_for
 from server.config import model_store

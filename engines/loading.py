@@ -23,8 +23,7 @@ from engines.needs import need_of
 from engines.placement import Spot
 from engines.placer import Placer
 from engines.service import Description
-from engines.settings import Device, ServiceSettings
-from engines.settings import Kind as Kind
+from engines.settings import Device, Kind, ServiceSettings
 from engines.store import Store
 
 SettingsT = TypeVar("SettingsT", bound=ServiceSettings, covariant=True)

@@ -1,0 +1,1 @@
+"""Overloads a real server on loopback, and checks what Quintet promises under overload."""

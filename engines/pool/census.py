@@ -12,7 +12,7 @@ from ray.serve.handle import DeploymentHandle
 from engines.service import Description, State, Status
 from engines.waits import Waits
 
-IDLE_SECONDS, BUSY_SECONDS = 1, 0.2
+LONGEST_PAUSE, SHORTEST_PAUSE = 1, 0.25
 REPORTS_PER_SECOND = 50  # a large pool is asked less often
 SILENT_SECONDS = 10
 BEST_FIRST = ("ready", "loading", "failed", "off")
@@ -56,9 +56,9 @@ class Census:
             self._wanted.clear()
             copies = dict(self.ask("report"))
             self.status, self.copies = self._total(copies) if copies else self._explain_absence(), copies
-            self._stopped.wait(max(BUSY_SECONDS, len(self.copies) / REPORTS_PER_SECOND))
-            if self.status.state != "loading" and not self.status.inflight + self.status.queued:
-                self._wanted.wait(IDLE_SECONDS)
+            self._stopped.wait(max(SHORTEST_PAUSE, len(self.copies) / REPORTS_PER_SECOND))
+            if self.status.state != "loading":
+                self._wanted.wait(LONGEST_PAUSE - SHORTEST_PAUSE)
 
     def _total(self, reports: dict[str, Status]) -> Status:
         copies = reports.values()

@@ -21,7 +21,10 @@ PRIVACY = {
     # A process that joins a cluster still takes the address of the node that it runs on.
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
 }
-IN_COPIES = {
+SERVE = {
+    # By default each of these wakes ten times a second, on the cores that the models need.
+    "RAY_SERVE_CONTROL_LOOP_INTERVAL_S": "0.5",
+    "RAY_SERVE_METRICS_EXPORT_INTERVAL_MS": "5000",
     "PYTHONWARNINGS": "ignore::DeprecationWarning",  # Serve's controller warns of its own calls
     # A copy's code never blocks, so it needs no event loop of its own, and each token saves a hop.
     "RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0",
@@ -35,7 +38,7 @@ def connected(address: str | None) -> Iterator[None]:
         raise ClusterError('a pool needs Ray. In the checkout, run: .venv/bin/pip install -e ".[cluster]"')
     if address and "://" in address:
         raise ClusterError("--ray-address should be the head's HOST:PORT, as Ray Client cannot stream")
-    os.environ.update(PRIVACY)
+    os.environ.update(PRIVACY | SERVE)
     if not address:
         os.environ.update(new_token())
     logger.info(f"Joining Ray at {address}" if address else "Starting Ray")
@@ -98,7 +101,7 @@ def _start(rays_home: str) -> None:
             include_dashboard=False,
             logging_level=logging.ERROR,
             resources={"TPU": 0},  # finding one would ask a metadata address too
-            runtime_env={"env_vars": IN_COPIES | {"HOME": home}},
+            runtime_env={"env_vars": SERVE | {"HOME": home}},
             _system_config={"enable_worker_prestart": False, "prestart_worker_first_driver": False},
         )
     finally:
@@ -109,7 +112,7 @@ def _join(address: str) -> None:
     import ray
 
     try:
-        ray.init(address, logging_level=logging.ERROR, runtime_env={"env_vars": IN_COPIES})
+        ray.init(address, logging_level=logging.ERROR, runtime_env={"env_vars": SERVE})
     except (ConnectionError, ValueError) as error:
         raise ClusterError(
             f"cannot join Ray at {address}: {str(error).rstrip('.')}. "

@@ -12,6 +12,9 @@ from ray import serve
 from engines.errors import EngineError, explain
 from engines.service import Request, Service, Status
 
+# A message costs far more than an event, so a copy with many requests lets their events gather.
+GATHER_PER_OTHER_REQUEST, LONGEST_GATHER = 0.035, 0.1
+
 
 @dataclass(frozen=True)
 class End:
@@ -30,8 +33,7 @@ class Replica:
     async def answer(self, request: Request) -> AsyncIterator[bytes]:
         """Pickled lists of None for "admitted", the events, and an `End`.
 
-        A message costs far more than an event, so each takes all that has gathered. A result and its
-        `End` therefore arrive together or not at all.
+        The first event and the `End` never wait, and a result and its `End` arrive together or not at all.
         """
         outbox: asyncio.Queue[object] = asyncio.Queue()
         working = asyncio.create_task(self._work(request, outbox.put_nowait))
@@ -40,6 +42,10 @@ class Replica:
                 items = [await outbox.get()]
                 items += [outbox.get_nowait() for _ in range(outbox.qsize())]
                 yield pickle.dumps(items)
+                if items[-1] is not None and (others := self.worker.status().inflight - 1) > 0:
+                    await asyncio.wait(
+                        [working], timeout=min(GATHER_PER_OTHER_REQUEST * others, LONGEST_GATHER)
+                    )
         finally:
             working.cancel()
 

@@ -80,11 +80,11 @@ class PoolService(Service[RequestT, EventT]):
         return {name for name, copy in self._census.copies.items() if copy.state == "ready"}
 
     async def _call(self, copy: str, request: RequestT) -> AsyncGenerator[EventT | None, None]:
-        self._census.hurry()
         response: Any = self._handle.options(session_id=copy).remote(request)
         ended = False
         try:
             message = await self._unless_gone(copy, anext(response))
+            self._census.hurry()
             while True:
                 for item in pickle.loads(message):
                     if ended := isinstance(item, End):
@@ -109,6 +109,7 @@ class PoolService(Service[RequestT, EventT]):
         waiting.add_done_callback(lambda _: waiting.cancelled() or waiting.exception())  # seen, if abandoned
         try:
             while not (await asyncio.wait([waiting], timeout=PATIENCE_SECONDS))[0]:
+                self._census.hurry()
                 if copy not in self._census.copies:
                     raise Unavailable(f"{self._name} has lost a copy, and Ray is starting another")
             return waiting.result()

@@ -1,13 +1,11 @@
 """A real cluster of two one-core nodes, and Quintet in front of it."""
 
 import os
-import socket
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,15 +13,11 @@ import psutil
 
 from engines.pool.cluster import PRIVACY, home_without_cloud, new_token
 from scripts.benchmark.client import expect
-from scripts.benchmark.server import HOST, KEY, Contender, Launch, Server
+from scripts.benchmark.server import KEY, Contender, Launch, Server
 from server.config import DEFAULT_ADDRESS, SINGLE_SERVICES, home
 from server.keys import KEY_VARIABLE
 
-TOOLS = Path(sys.executable).parent
-NODE = (
-    *("--block", "--num-cpus=1", f"--node-ip-address={HOST}", '--resources={"TPU": 0}'),
-    *("--dashboard-agent-listen-port=0", "--min-worker-port=0", "--max-worker-port=0"),
-)
+QUINTET = Path(sys.executable).with_name("quintet")
 
 
 @dataclass(frozen=True)
@@ -31,10 +25,10 @@ class Cluster:
     address: str
     environment: Mapping[str, str]
     folder: Path
-    nodes: list[psutil.Popen]
+    launcher: psutil.Process
 
     def processes(self) -> list[psutil.Process]:
-        return [process for node in self.nodes for process in (node, *node.children(recursive=True))]
+        return list(self.launcher.children(recursive=True))
 
     def copies(self, pool: str) -> list[psutil.Process]:
         """Ray gives each worker a title."""
@@ -48,7 +42,7 @@ class Cluster:
         chat = f'chat."{DEFAULT_ADDRESS}"'
         lines = [f"{chat}.threads = 1", f"pool.{chat} = {{copies = {copies}, cpus = 0.5}}"]
         config.write_text("\n".join(lines + [f"{kind}.enabled = false" for kind in SINGLE_SERVICES]))
-        command = [TOOLS / "quintet", "serve", "--small", "--config", config, "--key-concurrency", 64]
+        command = [QUINTET, "serve", "--small", "--config", config, "--key-concurrency", 64]
         command += ["--pool", pool, "--ray-address", self.address] if copies else []
         model = f"{pool}/local" if copies else DEFAULT_ADDRESS
         environment = {**self.environment, KEY_VARIABLE: KEY}
@@ -68,44 +62,21 @@ class Cluster:
 
 @contextmanager
 def two_nodes() -> Iterator[Cluster]:
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        port = _free_port()
-        cluster = Cluster(f"{HOST}:{port}", PRIVACY | new_token(), folder, [])
-        stack.callback(_stop, cluster)
-        head = ["--head", f"--port={port}", f"--ray-client-server-port={_free_port()}"]
-        head += ["--include-dashboard=false", f"--temp-dir={folder}"]
-        homes = {"HOME": stack.enter_context(home_without_cloud()), "QUINTET_HOME": str(home())}
-        for flags in (head, [f"--address={cluster.address}"]):
-            log = folder / f"node-{len(cluster.nodes)}.log"
-            node = psutil.Popen(
-                [TOOLS / "ray", "start", *NODE, *flags],
-                env={**os.environ, **cluster.environment, **homes, "PYTHONUNBUFFERED": "1"},
-                stdout=stack.enter_context(log.open("w")),
-                stderr=subprocess.STDOUT,
-            )
-            cluster.nodes.append(node)
-            while "will now block" not in log.read_text():
-                expect(node.poll() is None, f"a node did not start: {log.read_text()}")
-                time.sleep(0.1)
-        yield cluster
-
-
-def _stop(cluster: Cluster) -> None:
-    """By process, since `ray stop` would end every Ray on the machine."""
-    processes = cluster.processes()
-    for process in processes:
-        with suppress(psutil.NoSuchProcess):
-            process.kill()
-    psutil.wait_procs(processes, timeout=5)
+    with tempfile.TemporaryDirectory() as folder, home_without_cloud() as rays_home:
+        environment = PRIVACY | new_token() | {"RAY_TMPDIR": folder}
+        with subprocess.Popen(
+            [sys.executable, "-m", "scripts.pool_benchmark.raylets"],
+            env={**os.environ, **environment, "HOME": rays_home, "QUINTET_HOME": str(home())},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+        ) as launcher:
+            assert launcher.stdout
+            expect(address := launcher.stdout.readline().strip(), "Ray did not start")
+            yield Cluster(address, environment, Path(folder), psutil.Process(launcher.pid))
 
 
 def _title(process: psutil.Process) -> str:
     with suppress(psutil.NoSuchProcess):
         return " ".join(process.cmdline())
     return ""
-
-
-def _free_port() -> int:
-    with socket.create_server((HOST, 0)) as free:
-        return int(free.getsockname()[1])

@@ -20,6 +20,7 @@ COPY pyproject.toml README.md ./
 COPY engines engines
 COPY server server
 # An image travels, so llama.cpp is built for any x86-64 with AVX2. With ON it is built for this machine.
+# ON is for CPU images only: a CUDA build would target the GPUs that it sees, and `docker build` shows none.
 ARG NATIVE=OFF
 ENV CMAKE_ARGS="-DLLAVA_BUILD=OFF -DGGML_NATIVE=${NATIVE}"
 

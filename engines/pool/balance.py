@@ -23,7 +23,7 @@ class Balance:
         """One of `copies`, which counts as that much busier until the block ends."""
         marks, earlier_turns = _prefixes(request)
         holders = (self._holders[turn] for turn in reversed(earlier_turns) if turn in self._holders)
-        copy = next((copy for copy in holders if copy in copies and self._load[copy] < self._slots), None)
+        copy = next((copy for copy in holders if copy in copies and self.has_free_slot(copy)), None)
         copy = copy or self._idlest(copies, preferred=self._holders.get(marks[0]) if marks else None)
         for mark in marks:
             self._remember(mark, copy)
@@ -34,6 +34,9 @@ class Balance:
             self._load[copy] -= 1
             if not self._load[copy]:
                 del self._load[copy]
+
+    def has_free_slot(self, copy: str) -> bool:
+        return self._load[copy] < self._slots
 
     def _idlest(self, copies: Set[str], preferred: str | None) -> str:
         least = min(self._load[copy] for copy in copies)

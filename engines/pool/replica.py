@@ -9,6 +9,7 @@ from typing import Any
 import ray
 from ray import serve
 
+from engines.chat.types import ChatRequest
 from engines.errors import EngineError, explain
 from engines.service import Request, Service, Status
 
@@ -67,8 +68,12 @@ class Replica:
         try:
             async with self.worker.submit(request) as events:
                 send(None)
-                async for event in events:
-                    send(event)
+                if isinstance(request, ChatRequest) and request.stream:
+                    async for event in events:
+                        send(event)
+                else:  # until it is whole the client has seen nothing, so another copy could still answer
+                    for event in [event async for event in events]:
+                        send(event)
         except Exception as error:
             send(End(explain(error)))
         else:

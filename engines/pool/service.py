@@ -10,7 +10,7 @@ from ray.exceptions import RayError
 from ray.serve.exceptions import RayServeException
 from ray.serve.handle import DeploymentHandle
 
-from engines.errors import InferenceFailed, Unavailable
+from engines.errors import Busy, InferenceFailed, Unavailable
 from engines.pool.balance import Balance
 from engines.pool.census import Census
 from engines.pool.errors import AllCopiesFailed
@@ -21,6 +21,7 @@ from engines.settings import ServiceSettings
 # If it is the request that kills its copy, it must not go on to kill a hundred.
 MOST_ATTEMPTS = 3
 PATIENCE_SECONDS = 0.1
+ROOM_SECONDS = 0.25
 
 
 class CopyDied(InferenceFailed):
@@ -55,19 +56,29 @@ class PoolService(Service[RequestT, EventT]):
     async def _attempts(self, request: RequestT) -> AsyncGenerator[EventT | None, None]:
         """Yields None whenever a copy admits the request. Moves to another until an event has come."""
         failures: dict[str, CopyDied | Unavailable] = {}
-        answering = False
+        full: set[str] = set()
+        admitted = answering = False
         while len(failures) < MOST_ATTEMPTS and (untried := self._ready_copies() - failures.keys()):
-            with self._balance.place(request, untried) as copy:
-                try:
+            try:
+                with self._balance.place(request, untried - full or untried) as copy:
                     async with aclosing(self._call(copy, request)) as items:
                         async for item in items:
-                            answering = answering or item is not None
+                            admitted, answering = True, answering or item is not None
                             yield item
-                    return
-                except (CopyDied, Unavailable) as error:
-                    if answering:
+                return
+            except Busy:
+                full.add(copy)
+                if not any(map(self._balance.has_free_slot, untried - full)):
+                    if not admitted:
                         raise
-                    failures[copy] = error
+                    full.clear()  # it had a place on a copy that died, so it waits for another
+                    await asyncio.sleep(ROOM_SECONDS)
+            except (CopyDied, Unavailable) as error:
+                if answering:
+                    raise
+                failures[copy] = error
+                if copy in self._ready_copies():  # a node takes all its copies with it, and those look idlest
+                    await self._census.recount()
         if any(isinstance(error, CopyDied) for error in failures.values()):
             raise AllCopiesFailed(
                 f"{self._name} failed on each copy that it was sent to ({len(failures)}) before it answered"

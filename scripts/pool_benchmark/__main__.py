@@ -2,8 +2,10 @@
 
 import argparse
 from collections import defaultdict
+from collections.abc import Iterable
 from contextlib import ExitStack
 from functools import partial
+from operator import sub, truediv
 from statistics import median
 
 from scripts.benchmark.client import expect
@@ -21,14 +23,15 @@ Rounds = dict[str, dict[str, list[float]]]
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m scripts.pool_benchmark")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=5, help="timed rounds; 0 only kills a copy")
     rounds = parser.parse_args().rounds
     with two_nodes() as cluster, ExitStack() as stack:
         # The pool of two goes first, while each node still has room for one of its copies.
         fronts = {name: stack.enter_context(cluster.front(name, FRONTS[name])) for name in reversed(FRONTS)}
         wait_for_copies(fronts["two"], 2)
         expect(len({copy.ppid() for copy in cluster.copies("two")}) == 2, "both copies are on one node")
-        print(_report(_play(cluster, list(fronts.values()), rounds)), flush=True)
+        if rounds > 0:
+            print(_report(_play(cluster, list(fronts.values()), rounds)), flush=True)
         print(kill_a_copy(cluster, fronts["two"]))
 
 
@@ -46,17 +49,20 @@ def _play(cluster: Cluster, fronts: list[Server], rounds: int) -> Rounds:
 
 def _report(figures: Rounds) -> str:
     rows: list[tuple[str, ...]] = [
-        ("Median (range)", "One process", "One copy", "Two copies", "Two over one")
+        ("Median (range)", "One process", "One copy", "Two copies", "A pool adds", "Two over one")
     ]
     for title, by_front in figures.items():
-        pairs = zip(by_front["two"], by_front["one"], strict=True)
-        ratio = _spread([two / one for two, one in pairs]) if title.endswith("a second") else ""
-        rows.append((title, *(_spread(by_front[name]) for name in FRONTS), ratio))
+        process, one, two = (by_front[name] for name in FRONTS)
+        added = _spread(map(sub, one, process)) if title.endswith(", ms") else ""
+        ratio = _spread(map(truediv, two, one)) if title.endswith("a second") else ""
+        rows.append((title, *map(_spread, (process, one, two)), added, ratio))
     return aligned(rows)
 
 
-def _spread(values: list[float]) -> str:
-    return f"{median(values):.3g} ({min(values):.3g} to {max(values):.3g})"
+def _spread(rounds: Iterable[float]) -> str:
+    values = sorted(rounds)
+    decimals = 2 if abs(median(values)) < 10 else 1
+    return f"{median(values):.{decimals}f} ({values[0]:.{decimals}f} to {values[-1]:.{decimals}f})"
 
 
 if __name__ == "__main__":

@@ -24,12 +24,14 @@ def latency(cluster: Cluster, server: Server, number: int) -> Figures:
     tell(server, story(number, 1))
     with _cpu_seconds(cluster, server) as used:
         seconds = seconds_per_unit(server, [[story(number, 1)] * SHORT_REQUESTS])
-    streams = [first_and_later_tokens(server, story(number, 32, stream=True)) for _ in range(STREAMS)]
+    with _cpu_seconds(cluster, server) as streaming:
+        streams = [first_and_later_tokens(server, story(number, TOKENS, stream=True)) for _ in range(STREAMS)]
     return {
         "A one-token request, ms": 1000 * seconds,
         "A stream's first token, ms": 1000 * median(first for first, _ in streams),
         "Each later token, ms": 1000 * median(later for _, later in streams),
         "The front's CPU per request, ms": 1000 * used["front"] / SHORT_REQUESTS,
+        "Alone: the front's CPU per token, ms": 1000 * streaming["front"] / (STREAMS * TOKENS),
     }
 
 

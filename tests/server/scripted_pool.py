@@ -1,7 +1,8 @@
-"""The scripted engine in copies on Ray, and a way for a test to reach into them."""
+"""Copies on Ray for tests: of real engines, and of the scripted one, which a test can reach into."""
 
 import asyncio
 import os
+import secrets
 from contextlib import contextmanager
 from types import SimpleNamespace
 
@@ -12,10 +13,19 @@ from engines.pool.replica import Replica
 from engines.pool.service import PoolService
 from engines.pool.settings import Share
 from engines.settings import ServiceSettings
+from server.local import local_workers
+from server.pool import Pooled, deployed_ensemble
 from tests.server.scripted import ScriptedEngine, worker
 from tests.support import wait_until
 
 START_SECONDS = 180
+
+
+def pooled_ensemble(stack, config, store):
+    """One copy of each service that is on, under the name that it has in a single process."""
+    pooled = [Pooled(*service, Share()) for service in config.services() if service[2].enabled]
+    switched_off = local_workers([each for each in config.services() if not each[2].enabled], store)
+    return stack.enter_context(deployed_ensemble(secrets.token_hex(4), pooled, switched_off))
 
 
 def fresh_worker():
@@ -25,12 +35,19 @@ def fresh_worker():
 class ScriptedReplica(Replica):
     """A process takes seconds to start, so each test gets a new worker in the same one."""
 
+    calls = 0
+
     async def renew(self, slots, queue):
         await self.stop()
+        self.calls = 0
         self.engine = ScriptedEngine()
         self.worker = worker(lambda: self.engine, slots=slots, queue=queue)
         self.worker.start()
-        await asyncio.to_thread(self.worker.wait_until_loaded)
+        await asyncio.to_thread(wait_until, lambda: self.worker.status().state == "ready")
+
+    async def _work(self, request, send):
+        self.calls += 1
+        await super()._work(request, send)
 
     async def apply(self, function):
         return function(self)

@@ -15,6 +15,7 @@ import pytest
 from engines.pool.cluster import check_room
 from engines.pool.errors import ClusterError
 from engines.pool.settings import Share
+from engines.worker import DECODED_BYTES
 from server.config import model_store
 from tests.server.scripted import say, scripted_server
 from tests.server.test_cli import QUINTET, started
@@ -56,7 +57,7 @@ def test_copies_share_the_load_batch_past_rays_default_and_add_up(two_copies):
 
 
 def test_a_copy_that_dies_takes_only_the_reply_that_it_had_begun(two_copies):
-    bodies = [say("hold"), say("hold", stream=True), say("begun hold", stream=True)]
+    bodies = [say("unseen hold"), say("hold", stream=True), say("begun hold", stream=True)]
     with scripted_server(slots=8, host=two_copies.host) as (clients, _), ThreadPoolExecutor(6) as pool:
         wait_for_copies(clients, 2)
         replies = []
@@ -73,6 +74,49 @@ def test_a_copy_that_dies_takes_only_the_reply_that_it_had_begun(two_copies):
         assert {one, other} == {(200, None), (200, "provider_request_failed")}
         wait_for_copies(clients, 2)
         assert victim not in two_copies.pids()
+
+
+def test_a_request_whose_copy_dies_waits_for_room_on_a_full_one(two_copies):
+    with (
+        scripted_server(slots=1, queue=0, host=two_copies.host) as (clients, _),
+        ThreadPoolExecutor(2) as pool,
+    ):
+        wait_for_copies(clients, 2)
+        replies = [pool.submit(clients.http.post, CHAT, json=say("hold", stream=True)) for _ in range(2)]
+        wait_until(lambda: entry(clients, "inflight") == (2,))
+        os.kill(two_copies.pids()[0], signal.SIGKILL)
+        wait_for_copies(clients, 1)
+        wait_until(lambda: any(two_copies.each(lambda copy: copy.calls > 1)))
+        two_copies.gate.set()
+        assert [outcome(reply.result()) for reply in replies] == [(200, None)] * 2
+
+
+def test_a_copy_that_has_no_memory_for_a_request_leaves_it_to_another(two_copies):
+    def weigh(copy):
+        copy.engine.held_bytes = lambda work: DECODED_BYTES * work.count("large")
+
+    with scripted_server(host=two_copies.host) as (clients, _):
+        wait_for_copies(clients, 2)
+        two_copies.each(weigh)
+        with ExitStack() as stack:
+            for number, words in enumerate(["hold large", "hold"], start=1):
+                stack.enter_context(closing(clients.send_unread(CHAT, say(words))))
+                wait_until(lambda number=number: entry(clients, "inflight") == (number,))
+            answers = [clients.http.post(CHAT, json=say(f"large {number}")) for number in range(4)]
+        assert set(map(outcome, answers)) == {(200, None)}
+
+
+def test_a_silent_copy_does_not_hide_the_others(two_copies, monkeypatch):
+    monkeypatch.setattr("engines.pool.census.SILENT_SECONDS", 1)
+    with scripted_server(host=two_copies.host) as (clients, _):
+        for silent in map(psutil.Process, two_copies.pids()):
+            wait_for_copies(clients, 2)
+            silent.suspend()
+            try:
+                wait_until(lambda: entry(clients, "copies") == (1,))
+                assert outcome(clients.http.post(CHAT, json=say("hi"))) == (200, None)
+            finally:
+                silent.resume()
 
 
 def test_when_every_copy_dies_the_request_fails_and_the_pool_is_offline_until_ray_refills_it(two_copies):

@@ -25,7 +25,8 @@ def load(source: Source, plan: Plan[ServiceSettings]) -> EmbeddingEngine:
     if plan.device == "cuda":
         network = import_alone("engines.embeddings.network")
         return EmbeddingEngine(network.on_cuda(_checkpoint(source, plan.store), plan.gpu))
-    return EmbeddingEngine(CompiledEncoder(_exported(source, plan.store), plan.threads, fastest_precision()))
+    precision = fastest_precision(plan.settings.bf16)
+    return EmbeddingEngine(CompiledEncoder(_exported(source, plan.store), plan.threads, precision))
 
 
 def _checkpoint(source: Source, store: Store) -> Path:

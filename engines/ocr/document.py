@@ -7,6 +7,7 @@ import struct
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -21,6 +22,7 @@ from engines.ocr.reader import Pixels
 MAX_PAGES = 100
 MAX_PIXELS = 80_000_000  # an A3 sheet at 600 dpi has 70 million
 MAX_SIDE = 32_000  # OpenCV and paddleocr keep coordinates in 16 bits
+PIXEL_BYTES = 4  # the most that Pillow takes
 
 FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF", "TIFF", "AVIF", "HEIF", "JPEG2000", "PPM")
 SUPPORTED = "PNG, JPEG, WebP, BMP, GIF, TIFF, AVIF, HEIC, JPEG 2000, PNM or PDF"
@@ -30,7 +32,17 @@ pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_image
 warnings.filterwarnings("ignore", module=r"PIL\.")  # about the sender's file: odd tags, a great size
 
 
-def open_pages(content: bytes) -> list[Callable[[], Pixels]]:
+@dataclass(frozen=True)
+class LazyPage:
+    decode: Callable[[], Pixels]
+    kept_bytes: int = 0
+    """What its decoder holds on to until the next page is called for."""
+
+    def __call__(self) -> Pixels:
+        return self.decode()
+
+
+def open_pages(content: bytes) -> list[LazyPage]:
     """Check a file's headers against the limits. Each page is decoded when it is called for."""
     with _explained():
         try:
@@ -39,21 +51,25 @@ def open_pages(content: bytes) -> list[Callable[[], Pixels]]:
             if b"%PDF-" not in content[:1024]:
                 raise _refusal(f"the file is not an image that can be read; send {SUPPORTED}") from None
             pages = _within_limit(range(pdf.count_pages(content)))
-            return [partial(_render, content, index) for index in pages]
-        return [partial(_decode, image, index) for index in _page_frames(image)]
+            return [LazyPage(partial(_render, content, index)) for index in pages]
+        return _page_frames(image)
 
 
-def _page_frames(image: Image.Image) -> list[int]:
+def _page_frames(image: Image.Image) -> list[LazyPage]:
+    def page(index: int) -> LazyPage:
+        return LazyPage(partial(_decode, image, index), PIXEL_BYTES * image.width * image.height)
+
     if image.format not in ("TIFF", "HEIF"):  # the frames of an animation have one size
         _check_size(image.size)
         # A camera's JPEG may carry further frames, but they are previews and depth maps.
-        return list(_within_limit(range(1 if image.format == "MPO" else getattr(image, "n_frames", 1))))
-    pages: list[int] = []
+        frames = 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
+        return [page(index) for index in _within_limit(range(frames))]
+    pages: list[LazyPage] = []
     for frame in itertools.islice(ImageSequence.Iterator(image), 2 * MAX_PAGES + 2):
         _check_size(frame.size)
         is_preview = frame.getexif().get(ExifTags.Base.NewSubfileType, 0) & 1
         if not (pages and is_preview):
-            pages.append(frame.tell())
+            pages.append(page(frame.tell()))
     return [pages[index] for index in _within_limit(range(len(pages)))]
 
 

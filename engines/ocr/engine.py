@@ -1,6 +1,7 @@
 """The OCR engine: a page of each running document in a step."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import cv2
@@ -8,17 +9,21 @@ import numpy as np
 
 from engines.engine import Engine, Job
 from engines.errors import LoadError
-from engines.ocr.document import open_pages
+from engines.ocr.document import LazyPage, open_pages
 from engines.ocr.page import read_page
-from engines.ocr.reader import Pixels, Reader
+from engines.ocr.reader import Reader
 from engines.ocr.types import OcrRequest, OcrResult, Page
 from engines.settings import Device
 
 
 @dataclass
 class Document:
-    pages: list[Callable[[], Pixels]]
+    pages: list[LazyPage]
     read: list[Page] = field(default_factory=list)
+
+
+class _Ended(Exception):
+    """The job was cancelled, or its deadline has passed."""
 
 
 class OcrEngine(Engine[OcrRequest, Document, OcrResult]):
@@ -31,9 +36,12 @@ class OcrEngine(Engine[OcrRequest, Document, OcrResult]):
     def prepare(self, request: OcrRequest) -> Document:
         return Document(open_pages(request.image))
 
+    def held_bytes(self, work: Document) -> int:
+        return max((page.kept_bytes for page in work.pages[:-1]), default=0)  # the last ends the job
+
     def step(self, jobs: Sequence[Job[Document, OcrResult]]) -> None:
         for job in jobs:
-            if not job.done:
+            with suppress(_Ended):
                 self._advance(job)
 
     def warm_up(self) -> None:
@@ -46,8 +54,13 @@ class OcrEngine(Engine[OcrRequest, Document, OcrResult]):
         self._reader.close()
 
     def _advance(self, job: Job[Document, OcrResult]) -> None:
+        def checkpoint() -> None:
+            if job.done:
+                raise _Ended
+
+        checkpoint()
         document = job.work
         pixels = document.pages[len(document.read)]()
-        document.read.append(read_page(pixels, self._reader, lambda: job.done))
+        document.read.append(read_page(pixels, self._reader, checkpoint))
         if len(document.read) == len(document.pages):
             job.finish(OcrResult(tuple(document.read)))

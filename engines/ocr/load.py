@@ -50,8 +50,7 @@ def load(files: TesseractFiles | PaddleFiles, plan: Plan[OcrSettings]) -> OcrEng
     with TemporaryDirectory() as unused:  # importing paddlex makes a cache folder, by default in the home
         os.environ["PADDLE_PDX_CACHE_HOME"] = unused
         paddle = import_alone("engines.ocr.paddle")
-    reader = paddle.PaddleReader(files.detector, files.recogniser, plan.device, plan.threads, plan.gpu)
-    return OcrEngine(reader, plan.device)
+    return OcrEngine(paddle.PaddleReader(files.detector, files.recogniser, plan), plan.device)
 
 
 def _find_languages(languages: tuple[str, ...]) -> TesseractFiles:

@@ -13,19 +13,21 @@ from paddlex.inference.models.text_recognition.processors import OCRReisizeNormI
 
 from engines.errors import LoadError
 from engines.graph import Graph, fastest_precision
+from engines.loading import Plan
 from engines.ocr.reader import Pixels
-from engines.settings import Device
+from engines.settings import OcrSettings
 
 WIDTHS = (*range(48, 480, 48), *range(480, 960, 96), *range(960, 2881, 192))
 BF16_TOLERANCE = 0.05  # of the likelihood that a net deals out
 
 
-def open_detector(folder: Path, device: Device, threads: int, gpu: int = 0) -> Any:
-    return _open(TextDetection, folder, device, threads, gpu, sample_height=64)
+def open_detector(folder: Path, plan: Plan[OcrSettings]) -> Any:
+    return _open(TextDetection, folder, plan, streams=1, sample_height=64)
 
 
-def open_recogniser(folder: Path, device: Device, threads: int, gpu: int = 0) -> Any:
-    model = _open(TextRecognition, folder, device, threads, gpu, sample_height=48)
+def open_recogniser(folder: Path, plan: Plan[OcrSettings], streams: int = 1) -> Any:
+    """That many threads may call it at once."""
+    model = _open(TextRecognition, folder, plan, streams, sample_height=48)
     stages = model.paddlex_predictor.pre_tfs
     stages["ReisizeNorm"] = _RoundedWidths(stages["ReisizeNorm"].rec_image_shape)
     return model
@@ -40,28 +42,29 @@ class _RoundedWidths(OCRReisizeNormImg):  # type: ignore[misc]
         return self.resize_norm_img(img, next((step for step in WIDTHS if step >= width), width) / height)
 
 
-def _open(module: Any, folder: Path, device: Device, threads: int, gpu: int, sample_height: int) -> Any:
+def _open(module: Any, folder: Path, plan: Plan[OcrSettings], streams: int, sample_height: int) -> Any:
     logging.getLogger("paddlex").setLevel(logging.ERROR)
     config = yaml.load((folder / "inference.yml").read_bytes(), yaml.CSafeLoader)
+    threads = plan.threads - streams + 1  # ONNX Runtime counts one caller among its threads
     options: dict[str, object] = {"intra_op_num_threads": threads, "log_severity_level": 3}
-    if device == "cuda":
+    if plan.device == "cuda":
         # The default search runs again for every new shape of input.
         options["provider_options"] = {"cudnn_conv_algo_search": "HEURISTIC"}
     model = module(
         model_name=config["Global"]["model_name"],
         model_dir=str(folder),
         engine="onnxruntime",
-        device=f"gpu:{gpu}" if device == "cuda" else "cpu",
+        device=f"gpu:{plan.gpu}" if plan.device == "cuda" else "cpu",
         engine_config=options,
     )
     predictor = model.paddlex_predictor
-    if device == "cuda":
+    if plan.device == "cuda":
         # ONNX Runtime carries on with the CPU when a CUDA library is missing.
         if "CUDAExecutionProvider" not in predictor.runner.session.get_providers():
             raise LoadError("ONNX Runtime could not start its CUDA provider")
         predictor.runner.session.disable_fallback()  # or one CUDA error would move it to the CPU for good
-    elif fastest_precision() == "bf16":  # in f32, OpenVINO is the slower of the two
-        graph = Graph(folder / "inference.onnx", threads, "bf16")
+    elif fastest_precision(plan.settings.bf16) == "bf16":  # in f32, OpenVINO is the slower of the two
+        graph = Graph(folder / "inference.onnx", plan.threads, "bf16", streams)
         if _disagreement(lambda x: predictor.runner([x]), graph, sample_height) < BF16_TOLERANCE:
             predictor.runner = lambda x: graph(*x)
     return model

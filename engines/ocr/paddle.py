@@ -2,6 +2,9 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +12,13 @@ import cv2
 import numpy as np
 from paddlex.inference.models.text_detection.processors import DBPostProcess
 
+from engines.loading import Plan
 from engines.ocr.geometry import cut_out, heights, lengths, rescale
 from engines.ocr.ink import bordered
 from engines.ocr.lines import find_lines
 from engines.ocr.nets import open_detector, open_recogniser
-from engines.ocr.reader import Pixels, Quads, Reader, Reading
-from engines.settings import Device
+from engines.ocr.reader import Checkpoint, Pixels, Quads, Reader, Reading
+from engines.settings import OcrSettings
 
 # In the detector's pixels:
 USUAL_PIXELS = 1280 * 960
@@ -23,6 +27,7 @@ TILE, OVERLAP = 1280, 64
 STRIDE = 32  # the net takes multiples of this
 BORDER = 16
 
+MOST_STREAMS = 4  # each plans its own kernels for every width
 TELLTALE_LETTERS = {"uk": "їєі", "en": "wqj"}
 
 
@@ -30,16 +35,18 @@ class PaddleReader(Reader):
     legible = 0.5
     sure = 0.97
 
-    def __init__(self, detector: Path, recogniser: Path, device: Device, threads: int, gpu: int = 0) -> None:
-        self._detector = open_detector(detector, device, threads, gpu).paddlex_predictor
-        self._recogniser = open_recogniser(recogniser, device, threads, gpu)
+    def __init__(self, detector: Path, recogniser: Path, plan: Plan[OcrSettings]) -> None:
+        # A line is too small to share out among cores, and on a CPU padding costs more than batching saves.
+        streams, self._batch = (1, 16) if plan.device == "cuda" else (min(plan.threads, MOST_STREAMS), 1)
+        self._pool = ThreadPoolExecutor(streams, thread_name_prefix="paddleocr")
+        self._detector = open_detector(detector, plan).paddlex_predictor
+        self._recogniser = open_recogniser(recogniser, plan, streams)
         # The thresholds of paddleocr's own pipeline, without its cap on the number of lines.
         self._boxes = DBPostProcess(thresh=0.3, box_thresh=0.6, unclip_ratio=1.5, max_candidates=100_000)
-        self._batch = 16 if device == "cuda" else 1  # on a CPU, padding costs more than batching saves
         known = set(self._recogniser.paddlex_predictor.post_op.character)
         self.languages = tuple(code for code, letters in TELLTALE_LETTERS.items() if known >= set(letters))
 
-    def find_lines(self, page: Pixels) -> Quads:
+    def find_lines(self, page: Pixels, checkpoint: Checkpoint) -> Quads:
         small = rescale(page, _detection_scale(page))
         # The border lets the net see text that touches the edge.
         below, beside = (BORDER + -side % STRIDE for side in small.shape)
@@ -48,6 +55,7 @@ class PaddleReader(Reader):
         likelihood = np.empty(padded.shape, np.float32)
         for rows, kept_rows in _tiles(padded.shape[0]):
             for columns, kept_columns in _tiles(padded.shape[1]):
+                checkpoint()
                 tile = self._text_likelihood(padded[rows, columns])
                 likelihood[rows, columns][kept_rows, kept_columns] = tile[kept_rows, kept_columns]
         [quads], _ = self._boxes([likelihood[None, None]], [(*padded.shape, 1, 1)])
@@ -56,9 +64,16 @@ class PaddleReader(Reader):
         return np.asarray(quads[[_has_ink(page, quad) for quad in quads]])
 
     def read_lines(self, strips: Sequence[Pixels]) -> list[Reading]:
-        colour = [cv2.cvtColor(strip, cv2.COLOR_GRAY2BGR) for strip in strips]
-        results = self._recogniser.predict(colour, batch_size=self._batch)
-        return [Reading(result["rec_text"], result["rec_score"]) for result in results]
+        # Longest first, so that the streams end together and a batch holds lines of like length.
+        order = sorted(range(len(strips)), key=lambda index: -strips[index].shape[1])
+        colour = [cv2.cvtColor(strips[index], cv2.COLOR_GRAY2BGR) for index in order]
+        batches = [colour[start : start + self._batch] for start in range(0, len(colour), self._batch)]
+        results = chain(*self._pool.map(partial(self._recogniser.predict, batch_size=self._batch), batches))
+        readings = [Reading(result["rec_text"], result["rec_score"]) for result in results]
+        return [readings[place] for place in np.argsort(order)]
+
+    def close(self) -> None:
+        self._pool.shutdown()
 
     def _text_likelihood(self, tile: Pixels) -> Any:
         batch = [cv2.cvtColor(tile, cv2.COLOR_GRAY2BGR)]

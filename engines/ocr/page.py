@@ -1,14 +1,13 @@
 """Reads one page with either backend: find the lines, turn them upright, read them, put them in order."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 
 from engines.ocr.geometry import STRIP_HEIGHT, angles, cut_out, enclose, heights, lengths, quarter_turned
 from engines.ocr.lookalikes import repair
 from engines.ocr.order import reading_order
-from engines.ocr.reader import Pixels, Quads, Reader, Reading
+from engines.ocr.reader import Checkpoint, Pixels, Quads, Reader, Reading
 from engines.ocr.types import Line, Page
 
 BATCH = 16  # lines between two looks at whether the answer is still wanted
@@ -23,16 +22,15 @@ ELONGATED = 2
 LONE_SIGNS = frozenset("%$€£₴+-=×/&#№")
 
 
-def read_page(pixels: Pixels, reader: Reader, cancelled: Callable[[], bool] = lambda: False) -> Page:
+def read_page(pixels: Pixels, reader: Reader, checkpoint: Checkpoint = lambda: None) -> Page:
     height, width = pixels.shape
-    quads = reader.find_lines(pixels)
+    quads = reader.find_lines(pixels, checkpoint)
     if not len(quads):
         return Page(width, height, (), confidence=0, extent=0)
-    quads, angle = _turn_upright(pixels, quads, reader)
+    quads, angle = _turn_upright(pixels, quads, reader, checkpoint)
     readings: list[Reading] = []
     for start in range(0, len(quads), BATCH):
-        if cancelled():
-            return Page(width, height, (), confidence=0, extent=0)
+        checkpoint()
         readings += _read([cut_out(pixels, quad) for quad in quads[start : start + BATCH]], reader)
 
     extents = lengths(quads) / heights(quads)
@@ -69,7 +67,9 @@ def _is_text(reader: Reader, reading: Reading, extent: float, outsize: bool) -> 
     return bool(enough and (letters or reading.text in LONE_SIGNS))
 
 
-def _turn_upright(pixels: Pixels, quads: Quads, reader: Reader) -> tuple[Quads, float]:
+def _turn_upright(
+    pixels: Pixels, quads: Quads, reader: Reader, checkpoint: Checkpoint
+) -> tuple[Quads, float]:
     """The lines, each starting from its text's top left corner, and the angle at which most of them run."""
     lengthwise = quarter_turned(quads, (heights(quads) > lengths(quads)).astype(int))
     extents = lengths(lengthwise) / heights(lengthwise)
@@ -83,6 +83,7 @@ def _turn_upright(pixels: Pixels, quads: Quads, reader: Reader) -> tuple[Quads, 
     if _upside_down(pixels, quads[probes], reader):
         quads, angle = quarter_turned(quads, 2), angle + math.pi
     for index in np.flatnonzero(across):  # a note along the margin, or only a narrow letter
+        checkpoint()
         choices = quarter_turned(quads[[index] * 3], np.array([0, 1, 3]))
         as_it_is, *turned = _read([cut_out(pixels, quad) for quad in choices], reader)
         scores = [reading.confidence * (len(reading.text) > 2) for reading in turned]

@@ -1,7 +1,7 @@
 """What the engine needs of a backend."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
@@ -10,6 +10,8 @@ Pixels = NDArray[Any]
 """An 8-bit grey image."""
 Quads = NDArray[Any]
 """Rectangles at any angle: shape (..., 4, 2), the corners clockwise as x and y."""
+Checkpoint = Callable[[], None]
+"""To be called between the parts of long work. It raises once the answer is no longer wanted."""
 
 
 class Reading(NamedTuple):
@@ -25,7 +27,7 @@ class Reader(ABC):
     """Text that is upside down never reads with this much confidence."""
 
     @abstractmethod
-    def find_lines(self, page: Pixels) -> Quads:
+    def find_lines(self, page: Pixels, checkpoint: Checkpoint) -> Quads:
         """Where there is writing, in any order and either way up."""
 
     @abstractmethod

@@ -15,7 +15,7 @@ from engines.ocr.geometry import rescale
 from engines.ocr.glyphs import check_glyphs
 from engines.ocr.ink import black_on_white
 from engines.ocr.lines import find_lines
-from engines.ocr.reader import Pixels, Quads, Reader, Reading
+from engines.ocr.reader import Checkpoint, Pixels, Quads, Reader, Reading
 from engines.ocr.words import Word, blend, confidence, is_clear, proves_language
 
 MOST_THREADS = 4  # each holds a copy of the models
@@ -40,7 +40,7 @@ class TesseractReader(Reader):
         for _ in range(threads):
             self._idle.put([PyTessBaseAPI(str(folder), name, variables=SETTINGS) for name in languages])
 
-    def find_lines(self, page: Pixels) -> Quads:
+    def find_lines(self, page: Pixels, checkpoint: Checkpoint) -> Quads:
         return find_lines(page)[0]
 
     def read_lines(self, strips: Sequence[Pixels]) -> list[Reading]:

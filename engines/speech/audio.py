@@ -1,16 +1,18 @@
 """From the bytes of a file to mono samples at Whisper's rate."""
 
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, groupby
-from typing import Any
+from typing import Any, TypeVar
 
 import av
 import numpy as np
 import soundfile
 from av.container import InputContainer
 from numpy.typing import NDArray
+
+from engines.errors import Unavailable
 
 RATE = 16_000
 MAX_HOURS = 3
@@ -29,23 +31,25 @@ CONTAINERS = (
 
 Samples = NDArray[np.float16]
 """As small as 16-bit integers, but neither clips a hot float recording nor rounds a faint one away."""
+Wanted = Callable[[], bool]
+T = TypeVar("T")
 
 
 class BadAudio(Exception):
     pass
 
 
-def read_audio(file: bytes) -> Samples:
+def read_audio(file: bytes, wanted: Wanted = lambda: True) -> Samples:
     try:
-        container, seconds = _measure(file)
+        container, seconds = _measure(file, wanted)
         if container in SOUNDFILE_CONTAINERS:
             with suppress(soundfile.LibsndfileError):
-                samples = _gather(_soundfile_frames(file))
+                samples = _gather(_while(wanted, _soundfile_frames(file)))
                 # libsndfile stops at damage, and trusts the length in a header even when more follows.
                 if len(samples) / RATE > seconds - LOST_SECONDS:
                     return samples
                 del samples
-        samples = _gather(_ffmpeg_frames(file))
+        samples = _gather(_ffmpeg_frames(file, wanted))
     except av.FFmpegError:
         raise BadAudio(
             "is not audio in a known format, or its header is damaged. "
@@ -54,6 +58,14 @@ def read_audio(file: bytes) -> Samples:
     if seconds and not len(samples):
         raise BadAudio("is damaged: none of its sound can be decoded")
     return samples
+
+
+def _while(wanted: Wanted, parts: Iterable[T]) -> Iterator[T]:
+    """Hours of sound take many seconds to decode, which would be lost to the requests behind them."""
+    for part in parts:
+        if not wanted():
+            raise Unavailable("the request ended while its file was being decoded")
+        yield part
 
 
 def _open(file: bytes) -> InputContainer:
@@ -68,13 +80,13 @@ def _track(container: InputContainer) -> av.AudioStream:
     return track
 
 
-def _measure(file: bytes) -> tuple[str, float]:
+def _measure(file: bytes, wanted: Wanted) -> tuple[str, float]:
     """The kind of container and its length. Headers omit or misstate that, so the packets are counted."""
     with _open(file) as container:
         track = _track(container)
         tick, values_per_second = float(track.time_base or 0), track.rate * track.channels
         seconds, reached = 0.0, 0
-        for packet in container.demux():
+        for packet in _while(wanted, container.demux()):
             reached = max(reached, (packet.pos or 0) + packet.size)
             if packet.stream.index == track.index:
                 seconds += (packet.duration or 0) * tick
@@ -100,9 +112,9 @@ def _soundfile_frames(file: bytes) -> Iterator[av.AudioFrame]:
             yield frame
 
 
-def _ffmpeg_frames(file: bytes) -> Iterator[av.AudioFrame]:
+def _ffmpeg_frames(file: bytes, wanted: Wanted) -> Iterator[av.AudioFrame]:
     with _open(file) as container:
-        for packet in container.demux(_track(container)):
+        for packet in _while(wanted, container.demux(_track(container))):
             with suppress(av.FFmpegError):  # a damaged packet costs only its own few milliseconds
                 yield from packet.decode()
 

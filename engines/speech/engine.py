@@ -8,7 +8,7 @@ import numpy as np
 from engines.engine import Engine, Job
 from engines.errors import InvalidInput, MissingCapability
 from engines.speech import decoding, timing
-from engines.speech.audio import RATE, BadAudio, read_audio
+from engines.speech.audio import RATE, BadAudio, Wanted, read_audio
 from engines.speech.decoding import Question
 from engines.speech.languages import UNSPACED, whisper_language
 from engines.speech.types import Segment, SpeechRequest, Transcript
@@ -61,17 +61,23 @@ class SpeechEngine(Engine[SpeechRequest, Work, Transcript]):
         self.languages = whisper.languages
 
     def prepare(self, request: SpeechRequest) -> Work:
+        return self.prepare_while(request, lambda: True)
+
+    def prepare_while(self, request: SpeechRequest, wanted: Wanted) -> Work:
         if request.translate and not self._translates:
             raise MissingCapability(
                 "translate: this model cannot translate; turbo, distil and .en models only transcribe"
             )
         language = whisper_language(request.language, self.languages) if request.language else None
         try:
-            samples = read_audio(request.file)
+            samples = read_audio(request.file, wanted)
         except BadAudio as error:
             raise InvalidInput(f"{request.file_field}: {error}") from None
         context = self._whisper.tokenize(request.prompt)
         return Work(request, language, context, len(samples) / RATE, Cutter(samples))
+
+    def held_bytes(self, work: Work) -> int:
+        return work.cutter.samples.nbytes
 
     def step(self, jobs: Sequence[Job[Work, Transcript]]) -> None:
         share = max(1, self._windows_per_step // len(jobs))

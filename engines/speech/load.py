@@ -35,7 +35,7 @@ def load(folder: Path, plan: Plan[ServiceSettings]) -> SpeechEngine:
     if not heads or max(layer for layer, _ in heads) >= layers["decoder"]:  # CTranslate2 does not check
         raise LoadError(f"alignment_heads in {folder / 'config.json'} should name layers of the decoder")
     return SpeechEngine(
-        Whisper(folder, plan.device, plan.threads, plan.gpu),
+        Whisper(folder, plan.device, plan.threads, plan.gpu, plan.settings.bf16),
         # Turbo and distil models have a cut-down decoder, which was trained to transcribe only.
         translates=layers["decoder"] >= layers["encoder"],
         # Tiny and base are unsure of most windows, so a greedy try would be wasted on them.

@@ -15,6 +15,7 @@ from faster_whisper.transcribe import get_compression_ratio, get_ctranslate2_sto
 from numpy.typing import NDArray
 
 from engines.graph import Graph, fastest_precision
+from engines.openmp import load_aside
 from engines.settings import Device
 from engines.speech.types import Scores, Word
 
@@ -56,14 +57,16 @@ class Reading:
 
 
 class Whisper:
-    def __init__(self, folder: Path, device: Device, threads: int, gpu: int = 0) -> None:
-        self._parts = WhisperModel(
-            str(folder), device, device_index=gpu, compute_type=PRECISION[device], cpu_threads=threads
+    def __init__(self, folder: Path, device: Device, threads: int, gpu: int = 0, bf16: bool = True) -> None:
+        self._parts = load_aside(
+            lambda: WhisperModel(
+                str(folder), device, device_index=gpu, compute_type=PRECISION[device], cpu_threads=threads
+            )
         )
         self._model = self._parts.model
         # In bf16 the encoder is both faster and more exact than CTranslate2's in int8.
         graph = folder / ENCODER_GRAPH
-        compiled = device == "cpu" and graph.exists() and fastest_precision() == "bf16"
+        compiled = device == "cpu" and graph.exists() and fastest_precision(bf16) == "bf16"
         self._encoder = Graph(graph, threads, "bf16") if compiled else None
         self._features = FeatureExtractor(self._model.n_mels)
         self._text = self._tokenizer(Task("en"))

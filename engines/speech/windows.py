@@ -92,13 +92,13 @@ class Cutter:
     """Works through a recording a stretch at a time, so that no call takes long."""
 
     def __init__(self, samples: Samples) -> None:
-        self._samples = samples
+        self.samples = samples
         self._position = 0
         self._uncut = Window(np.empty(0, FRAME_TYPE))
 
     @property
     def exhausted(self) -> bool:
-        return self._position * FRAME >= len(self._samples)
+        return self._position * FRAME >= len(self.samples)
 
     def advance(self) -> list[Window]:
         """The windows that the next stretch completes."""
@@ -115,7 +115,7 @@ class Cutter:
 
     def _speech_in_stretch(self) -> NDArray[np.void]:
         first = max(0, self._position - CONTEXT)
-        sound = self._samples[first * FRAME : (self._position + STRETCH + CONTEXT) * FRAME]
+        sound = self.samples[first * FRAME : (self._position + STRETCH + CONTEXT) * FRAME]
         sound = np.pad(sound, (0, -len(sound) % FRAME))
         frames = np.empty(len(sound) // FRAME, FRAME_TYPE)
         frames["number"] = first + np.arange(len(frames))

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import ctranslate2
 
+from engines.openmp import load_aside
 from engines.settings import Device
 from engines.translation.families import Prompt, recognise
 from engines.translation.faults import longest_translation
@@ -24,14 +25,13 @@ class Model:
         self.batch_tokens = BATCH_TOKENS[device]
         self.vocabulary = Vocabulary(folder)
         self.family = recognise(self.vocabulary.control_tokens)
-        self._translator = ctranslate2.Translator(
-            str(folder),
-            device,
-            device_index=gpu,
-            compute_type=compute_type(
-                ctranslate2.get_supported_compute_types(device, gpu), self.family.fits_float16
-            ),
-            intra_threads=threads,
+        precision = compute_type(
+            ctranslate2.get_supported_compute_types(device, gpu), self.family.fits_float16
+        )
+        self._translator = load_aside(
+            lambda: ctranslate2.Translator(
+                str(folder), device, device_index=gpu, compute_type=precision, intra_threads=threads
+            )
         )
 
     def source_tokens(self, prompt: Prompt, tokens: Sequence[str]) -> list[str]:

@@ -13,8 +13,10 @@ FOLDER = platformdirs.user_cache_path("quintet") / "benchmark"
 
 def made_once(name: str, make: Callable[[Path], object]) -> Path:
     """The file or folder that `make` writes. It enters the cache only when it is whole."""
-    with atomic.made_once(FOLDER / name) as output:
-        if output:
-            say(f"making {name}, once")
-            make(output)
+
+    def announce_and_make(output: Path) -> None:
+        say(f"making {name}, once")
+        make(output)
+
+    atomic.ensure(FOLDER / name, Path.exists, announce_and_make)
     return FOLDER / name

@@ -24,7 +24,7 @@ KEY_CONCURRENCY = 64
 Model = Callable[[], Path]
 
 
-def quintet(*flags: str, **services: Callable[[], Mapping[str, Path]]) -> Contender:
+def quintet(*flags: str, **services: Callable[[], Mapping[str, object]]) -> Contender:
     """With only the named services on, if any are named. Each comes with the files that it is to serve."""
 
     def launch(port: int) -> Launch:
@@ -137,16 +137,22 @@ LARGE_CHAT = (
     quintet(chat=lambda: {"model": models.large_chat()}),
     llama_server(models.large_chat, "--ctx-size", CONTEXT),
 )
-EMBEDDINGS = (
-    quintet(embeddings=dict),
+_embedders = (
     libraries("fastembed", fastembed=models.minilm_onnx),
     llama_server(models.minilm_gguf, "--embeddings"),
+)
+EMBEDDINGS = (
+    quintet(embeddings=dict),
+    *_embedders,
     libraries("sentence-transformers", sentence_transformers=models.minilm),
 )
 _speech = quintet(speech=lambda: {"model": models.whisper()})
 SHORT_SPEECH = (_speech, libraries("faster-whisper", faster_whisper=models.whisper))
 LONG_SPEECH = (_speech, libraries("faster-whisper, batched", faster_whisper_batched=models.whisper))
 OCR = (quintet(ocr=models.ocr), libraries("paddleocr", paddleocr=lambda: models.ocr()["model"].parent))
+F32_EMBEDDINGS = (quintet(embeddings=lambda: {"bf16": False}), *_embedders)
+F32_SPEECH = (quintet(speech=lambda: {"model": models.whisper(), "bf16": False}), *SHORT_SPEECH[1:])
+F32_OCR = (quintet(ocr=lambda: {**models.ocr(), "bf16": False}), *OCR[1:])
 TRANSLATION = (
     quintet(translation=lambda: {"model": models.large_translation()}),
     replace(

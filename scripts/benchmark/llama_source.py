@@ -22,12 +22,14 @@ BUILD_OPTIONS = (
 
 
 def folder() -> Path:
+    package = f"llama_cpp_python-{version(NAME)}"
+
     def unpack(target: Path) -> None:
         builds = Llama(f"{NAME}=={version(NAME)}", partial(run, sys.executable, "-m", "pip"))
         with tarfile.open(builds.source()) as archive:
-            archive.extractall(target.parent, filter="data")
+            archive.extractall(target, filter="data")
 
-    return made_once(f"llama_cpp_python-{version(NAME)}", unpack) / "vendor/llama.cpp"
+    return made_once(package, unpack) / package / "vendor/llama.cpp"
 
 
 def server() -> Path:

@@ -85,6 +85,22 @@ ROWS = {
     "ocr.photo": Row(
         contenders.OCR, trials.photo, Figure("OCR, a 12-megapixel photo", SECONDS, {FASTEST: 4})
     ),
+    "f32.sentences": Row(
+        contenders.F32_EMBEDDINGS,
+        trials.sentences,
+        Figure("Without bf16: embedding 64 sentences", MILLISECONDS, {FASTEST: 1}),
+    ),
+    "f32.paragraphs": Row(
+        contenders.F32_EMBEDDINGS,
+        trials.paragraphs,
+        Figure("Without bf16: embedding 64 paragraphs", MILLISECONDS, {FASTEST: 1}),
+    ),
+    "f32.clips": Row(
+        contenders.F32_SPEECH, trials.clips, Figure("Without bf16: a clip of speech", SECONDS, {FASTEST: 1})
+    ),
+    "f32.scans": Row(
+        contenders.F32_OCR, trials.scans, Figure("Without bf16: a scan or receipt", SECONDS, {FASTEST: 1})
+    ),
     "translation.clients": Row(
         contenders.TRANSLATION,
         trials.four_translations,

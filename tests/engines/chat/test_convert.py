@@ -7,13 +7,14 @@ from engines.chat.dialect import Dialect
 from engines.chat.files import fetch_gguf
 from engines.chat.llama import ModelFile
 from engines.chat.types import ChatRequest, Message
+from tests.checkpoints import fetch_checkpoint
 from tests.support import config_with, store
 
 
 def test_the_converted_model_agrees_with_its_checkpoint():
     name = config_with().chat["my/local"].model
     path = fetch_gguf(name, store())
-    checkpoint = store().fetch(store().find(name), ["config.json"])
+    checkpoint = fetch_checkpoint(name)
     question = "Привіт! What is 1234 + 56?\n\n    Explain it's   steps."
 
     dialect = Dialect(ModelFile(path))

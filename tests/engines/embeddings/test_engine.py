@@ -77,3 +77,10 @@ def test_a_batch_keeps_to_the_budget_and_serves_the_oldest(requests):
     assert len(batch) == 1 or len(batch) * max(lengths) <= BUDGET
     assert len(batch) * max(lengths) - sum(lengths) <= BUDGET / 8
     assert any(piece.work is works[0] for piece in batch)
+
+
+def test_a_step_that_raises_loses_nothing(job):
+    each = job(9, 200)
+    with pytest.raises(UnusableOutput):
+        EmbeddingEngine(Recorder(np.inf)).step([each])
+    assert (len(each.work.waiting), each.work.sums.any()) == (2, False)

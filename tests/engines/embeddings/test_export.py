@@ -99,10 +99,10 @@ def test_the_export_gives_the_reference_vectors(saved):
     assert worst_cosine(CompiledEncoder(output, 1, "f32"), reference) >= 0.999999
 
 
-@pytest.mark.parametrize(
-    "device",
-    ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))],
-)
+ON_GPU = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")]
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=ON_GPU)])
 def test_the_fp16_backend_gives_the_reference_vectors(saved, device):
     fetched, _, reference = saved
     assert worst_cosine(Network(fetched, device, torch.float16), reference) >= LEAST_COSINE

@@ -21,7 +21,7 @@ class ScriptedReader(Reader):
         self.pages = self.lines = 0
         self.after_reading = lambda: None
 
-    def find_lines(self, page):
+    def find_lines(self, page, checkpoint):
         self.pages += 1
         return np.array([[(0, y), (90, y), (90, y + 9), (0, y + 9)] for y in range(0, 10 * LINES, 10)], float)
 
@@ -63,3 +63,19 @@ def test_cancelling_stops_within_a_page(engine, reader, submit):
     reader.after_reading = lambda: setattr(job, "done", reader.lines >= BATCH)
     engine.step([job])
     assert BATCH <= reader.lines < 2 * BATCH
+
+
+def test_a_step_that_raises_loses_nothing(engine, reader, submit):
+    job = submit(pages=1)
+    reader.after_reading = lambda: 1 / 0
+    with pytest.raises(ZeroDivisionError):
+        engine.step([job])
+    reader.after_reading = lambda: None
+    engine.step([job])
+    [page] = job.work.read
+    assert sum(map(len, page.paragraphs)) == LINES
+
+
+@pytest.mark.parametrize(("pages", "held"), [(1, 0), (3, 4 * 100 * 10 * LINES)])
+def test_a_document_weighs_what_it_keeps_between_steps(engine, submit, pages, held):
+    assert engine.held_bytes(submit(pages).work) == held

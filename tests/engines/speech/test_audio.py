@@ -1,4 +1,5 @@
 import io
+import itertools
 import random
 import socket
 import tracemalloc
@@ -11,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
+from engines.errors import Unavailable
 from engines.speech import audio
 from engines.speech.audio import RATE, BadAudio, read_audio
 from scripts.quality.sounds import silence, wav
@@ -133,7 +135,7 @@ def test_decoding_needs_little_more_memory_than_its_result(minutes):
 
 
 def test_the_limit_holds_when_packets_understate_their_length(monkeypatch):
-    monkeypatch.setattr(audio, "_measure", lambda file: ("ogg", 0.0))
+    monkeypatch.setattr(audio, "_measure", lambda *_: ("ogg", 0.0))
     monkeypatch.setattr(audio, "MAX_HOURS", 0)
     with pytest.raises(BadAudio, match="duration limit"):
         read_audio(encoded(spoken(), "ogg", "libopus"))
@@ -175,3 +177,13 @@ def test_a_fragmented_mp4_that_ends_at_its_damage_is_refused():
     middle = whole.index(b"mdat", len(whole) // 3) + 100
     with pytest.raises(BadAudio, match="damaged after"):
         read_audio(whole[:middle] + whole[middle + 1 :])
+
+
+@pytest.mark.parametrize("file", [wav, lambda sound: encoded(sound, "ogg", "libopus")])
+@pytest.mark.parametrize("share", [0, 0.999])  # while it is measured, and while it is decoded
+def test_reading_stops_once_the_sound_is_not_wanted(file, share):
+    content, asked = file(np.tile(spoken(), 3)), itertools.count()
+    read_audio(content, lambda: next(asked) >= 0)
+    answers = iter([True] * int(share * (next(asked) - 1)) + [False])
+    with pytest.raises(Unavailable):
+        read_audio(content, lambda: next(answers))

@@ -8,6 +8,7 @@ import pytest
 from faster_whisper import decode_audio
 
 from engines.engine import Job
+from engines.errors import Unavailable
 from engines.speech.decoding import BEAM, GREEDY, NO_REPEATS
 from engines.speech.engine import SpeechEngine
 from engines.speech.load import fetch
@@ -169,3 +170,10 @@ def test_speech_after_the_real_models_early_end_is_recovered(loop):
     assert "spilling its contents" in text
     assert "folks are all sleeping" in text
     assert text.endswith("he is the reciter.")
+
+
+def test_a_recording_weighs_its_samples_and_is_not_decoded_for_nobody(loop):
+    engine, [job] = start(loop, ScriptedWhisper(lambda call: "text"), spoken())
+    assert engine.held_bytes(job.work) == 2 * len(spoken())
+    with pytest.raises(Unavailable):
+        engine.prepare_while(job.work.request, lambda: False)

@@ -23,6 +23,7 @@ from engines.speech.convert import convert
 from engines.speech.load import count_layers, fetch, load
 from engines.speech.types import SpeechRequest
 from engines.speech.whisper import Search, Task, Whisper
+from tests.checkpoints import fetch_checkpoint
 from tests.engines.speech.voices import spoken
 from tests.support import config_with, store
 
@@ -69,7 +70,7 @@ def test_layers_are_counted(base, turbo):
 
 @pytest.mark.skipif(fastest_precision() != "bf16", reason="this CPU has no bf16")
 def test_the_compiled_encoder_agrees_with_transformers(base):
-    checkpoint = store().fetch(store().find(config_with(speech={}).speech.model), ["config.json"])
+    checkpoint = fetch_checkpoint(config_with(speech={}).speech.model)
     sound = np.pad(spoken(), (0, 1600))  # the two extractors differ where a sound ends abruptly
     features = WhisperFeatureExtractor()(sound, sampling_rate=16_000, return_tensors="pt").input_features
     with torch.no_grad():

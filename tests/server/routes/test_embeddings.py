@@ -6,7 +6,8 @@ import pytest
 from sentence_transformers import SentenceTransformer
 
 from scripts.quality.embeddings import LEAST_COSINE, cosines, embed, fact_gains, odd_texts
-from tests.support import OFF_SPEC, config_with, serving, store
+from tests.checkpoints import fetch_checkpoint
+from tests.support import OFF_SPEC, config_with, serving
 
 PATH = "/v1/embeddings"
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
@@ -22,8 +23,7 @@ def server():
 
 @pytest.fixture(scope="module")
 def reference(server):
-    source = store().find(MODEL)
-    return SentenceTransformer(str(store().fetch(source, ["modules.json"])), device="cpu")
+    return SentenceTransformer(str(fetch_checkpoint(MODEL)), device="cpu")
 
 
 def test_the_sdk_gets_the_reference_vectors_in_order(server, reference):

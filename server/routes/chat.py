@@ -7,6 +7,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from engines.chat.types import CallPiece, Delta
+from server.errors import ErrorAnswer
 from server.operation import Operation
 from server.routes.addresses import resolve
 from server.routes.chat_answer import ChatCall, ChatChoice, ChatChunk, ChatCompletion, ChatMessage, Outcome
@@ -21,7 +22,7 @@ from server.wire import read_json
     summary="Reply to a conversation",
     takes=ChatBody,
     gives=ChatCompletion,
-    events=ChatChunk,
+    events=ChatChunk | ErrorAnswer,
 )
 async def complete(models: Models, request: Request) -> Response:
     body = await read_json(request, ChatBody)

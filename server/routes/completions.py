@@ -13,6 +13,7 @@ from typing_extensions import TypedDict
 
 from engines.chat.types import ChatRequest, Delta, FinishReason, TokenLogprob
 from engines.errors import InvalidInput
+from server.errors import ErrorAnswer
 from server.operation import Operation
 from server.routes.addresses import resolve
 from server.routes.generation import Models, generate
@@ -76,7 +77,7 @@ class Completion(Envelope):
     summary="Continue a text",
     takes=CompletionBody,
     gives=Completion,
-    events=Completion,
+    events=Completion | ErrorAnswer,
 )
 async def complete(models: Models, request: Request) -> Response:
     body = await read_json(request, CompletionBody)

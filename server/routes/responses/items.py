@@ -49,12 +49,14 @@ class ResultItem(Body):
 
 
 class Reference(Body):
-    type: Literal["item_reference"]
+    type: Literal["item_reference"] = "item_reference"
     id: str
 
 
 def _kind(item: Any) -> Any:
-    return (item.get("type") or "message") if isinstance(item, dict) else None
+    if not isinstance(item, dict):
+        return None
+    return item.get("type") or ("item_reference" if "id" in item and "role" not in item else "message")
 
 
 def _as_items(value: Any) -> Any:

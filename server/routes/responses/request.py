@@ -6,11 +6,12 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
-from engines.chat.types import ChatRequest, Message
+from engines.chat.types import ChatRequest, Message, Tool
 from engines.errors import InvalidInput
 from server.routes.chat_request import FormatType, JsonSchema
 from server.routes.chat_tools import MOST_TOOLS, Function, offered_tools
 from server.routes.generation_request import ConversationBody, Effort, unserved
+from server.routes.responses.answer import Settings
 from server.routes.responses.items import Input, conversation
 from server.routes.responses.recent import Shelf
 from server.wire import Body
@@ -87,3 +88,21 @@ class ResponsesBody(ConversationBody):
             max_tokens=self.max_output_tokens,
             top_logprobs=self.top_logprobs if logprobs else None,
         )
+
+    def settings(self, request: ChatRequest) -> Settings:
+        choice, text_format = request.tool_choice, self.text.format
+        schema = (
+            {} if request.json_schema is None else {"name": text_format.name, "schema": request.json_schema}
+        )
+        return {
+            "instructions": self.instructions,
+            "tools": [{"type": "function", **vars(tool)} for tool in request.tools],
+            "tool_choice": {"type": "function", "name": choice.name} if isinstance(choice, Tool) else choice,
+            "parallel_tool_calls": self.parallel_tool_calls,
+            "text": {"format": {"type": text_format.type, **schema}},
+            "reasoning": {"effort": self.reasoning.meant_effort},
+            "temperature": self.temperature,
+            "top_p": self.top_p,
+            "max_output_tokens": self.max_output_tokens,
+            "metadata": self.metadata,
+        }

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from itertools import count
 from typing import TypeVar
 
-from engines.chat.types import ChatRequest, Delta, Tool
+from engines.chat.types import ChatRequest, Delta
 from engines.errors import InvalidInput
 from server.routes.addresses import Chat
 from server.routes.generation import Writer, new_id
@@ -16,7 +16,6 @@ from server.routes.responses.answer import (
     ModelResponse,
     ResponseStatus,
     ResponseUsage,
-    Settings,
 )
 from server.routes.responses.events import ErrorEvent, ResponseEvent
 from server.routes.responses.output import Call, Output, Reasoning, Text
@@ -35,7 +34,7 @@ class ResponseWriter(Writer):
     def __init__(self, address: str, request: ChatRequest, body: ResponsesBody, shelf: Shelf) -> None:
         super().__init__(address, request)
         self._id = new_id("resp_")
-        self._settings = _settings(body, request)
+        self._settings = body.settings(request)
         self._shelf = shelf if body.store else None
         self._status: ResponseStatus = "in_progress"
         self._failure: Failure | None = None
@@ -150,20 +149,3 @@ class ResponseWriter(Writer):
             "output_tokens_details": {"reasoning_tokens": self.usage.reasoning_tokens},
             "total_tokens": read + written,
         }
-
-
-def _settings(body: ResponsesBody, request: ChatRequest) -> Settings:
-    choice, text_format = request.tool_choice, body.text.format
-    schema = {} if request.json_schema is None else {"name": text_format.name, "schema": request.json_schema}
-    return {
-        "instructions": body.instructions,
-        "tools": [{"type": "function", **vars(tool)} for tool in request.tools],
-        "tool_choice": {"type": "function", "name": choice.name} if isinstance(choice, Tool) else choice,
-        "parallel_tool_calls": body.parallel_tool_calls,
-        "text": {"format": {"type": text_format.type, **schema}},
-        "reasoning": {"effort": body.reasoning.meant_effort},
-        "temperature": body.temperature,
-        "top_p": body.top_p,
-        "max_output_tokens": body.max_output_tokens,
-        "metadata": body.metadata,
-    }

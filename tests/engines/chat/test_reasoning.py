@@ -1,7 +1,9 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
+from engines.chat.choice import Choice
 from engines.chat.probe import force_reply
 from engines.chat.types import ChatRequest, Message, Tool, ToolCall
 from engines.errors import UnusableOutput
@@ -71,3 +73,12 @@ def test_reasoning_is_off_unless_asked_for(name):
 def test_unasked_tags_stay_out_of_content(reply):
     model = dialect("qwen", template("Qwen-Qwen3-0.6B"))
     assert parts(force_reply(model, replace(THINK, reasoning=False), reply)) == ("", "Yes.")
+
+
+@pytest.mark.parametrize(("name", "opening"), [("Qwen-Qwen3-0.6B", "<think>"), ("Qwen3.5-4B", "")])
+def test_the_tokens_of_reasoning_are_counted(name, opening):
+    model = dialect("qwen", template(name))
+    choice = Choice.alone(THINK, model, limit=50)
+    for token in model.vocabulary.encode_continuation(f"{opening}one two three</think>Because."):
+        choice.advance(np.where(np.arange(model.vocabulary.size) == token, 0, -np.inf).astype(np.float32))
+    assert choice.reasoning_length == 4

@@ -96,7 +96,12 @@ class Loader:
             engine = _start(self._kind, files, plan)
         except Exception as error:
             if device == "cpu":
-                raise
+                if isinstance(error, ImportError | MemoryError):
+                    raise
+                cause = " ".join(str(error).split()).rstrip(".")
+                raise LoadError(
+                    f"{model} did not load: {cause}. If its files are damaged, get them again"
+                ) from error
             if self._settings.requires_cuda:
                 raise CudaUnusable.because(self._settings.device, f"a trial run failed: {error}") from None
             return self._load_on(Spot(notes=(f"runs on the CPU because CUDA failed: {error}",)))

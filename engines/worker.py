@@ -5,6 +5,7 @@ import gc
 import logging
 import threading
 import time
+from collections import defaultdict
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
@@ -57,6 +58,8 @@ class Worker(Service[RequestT, EventT]):
         self._lineup = Lineup(settings.slots)
         self._changed = threading.Condition()
         self._preparing = ThreadPoolExecutor(PREPARING_THREADS, thread_name_prefix=f"{name}-prepare")
+        # The pool is first come, first served, so no owner may line up more in it than it runs at once.
+        self._turns: dict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(PREPARING_THREADS))
         self._thread = threading.Thread(target=self._own_engine, name=name, daemon=True)
 
     def start(self) -> None:
@@ -125,7 +128,8 @@ class Worker(Service[RequestT, EventT]):
 
         ended = threading.Event()
         try:
-            return await asyncio.get_running_loop().run_in_executor(self._preparing, prepare)
+            async with self._turns[request.owner]:
+                return await asyncio.get_running_loop().run_in_executor(self._preparing, prepare)
         finally:
             ended.set()
 
@@ -191,11 +195,11 @@ class Worker(Service[RequestT, EventT]):
 
 def _step(engine: Engine[Any, Any, EventT], jobs: list[Job[Any, EventT]]) -> None:
     try:
-        engine.step(jobs)
+        return engine.step(jobs)
     except Exception as error:
         if len(jobs) == 1:
-            jobs[0].fail(explain(error))
-            return
-        for job in jobs:
-            if not job.done:
-                _step(engine, [job])
+            return jobs[0].fail(explain(error))
+    for job in jobs:  # outside `except`, whose traceback would hold the failed batch's GPU memory
+        if not job.done:
+            _step(engine, [job])
+    return None

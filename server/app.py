@@ -59,7 +59,7 @@ def create_app(
         Route("/healthz", status.health),
         Route("/readyz", partial(status.readiness, ensemble, traffic)),
         Route("/metrics", metrics.scrape),
-        *web.routes(),
+        *web.routes(keys.ticket if keys else None),
     ]
     routes.append(openapi.route(routes))
     return Starlette(

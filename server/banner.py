@@ -5,10 +5,9 @@ import shlex
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import quote
 
 from engines.ensemble import Ensemble
-from server.keys import KEY_VARIABLE
+from server.keys import KEY_VARIABLE, Keys
 from server.table import aligned
 
 
@@ -25,13 +24,10 @@ class OwnerKey:
             return f"${KEY_VARIABLE}"
         return self.secret if sys.stdout.isatty() else f"$(cat {shlex.quote(str(self.file))})"
 
-    def for_link(self) -> str:
-        """A browser never sends a fragment, so it reaches no server's or proxy's log."""
-        return f"#key={quote(self.secret, safe='')}" if sys.stdout.isatty() else ""
 
-
-def listening(url: str, key: OwnerKey | None) -> str:
-    link = f"{url}/{key.for_link() if key else ''}"
+def listening(url: str, keys: Keys | None) -> str:
+    """A browser never sends a link's fragment, so that reaches no proxy's log."""
+    link = f"{url}/#ticket={keys.ticket.code}" if keys and sys.stdout.isatty() else f"{url}/"
     return f"Quintet is listening on {url}/v1 and loading its models.\nIn a browser: {link}"
 
 

@@ -86,7 +86,9 @@ def writing_aside(quiet: bool) -> Iterator[None]:
                 os.write(sys.stderr.fileno(), f"{record.message}\n".encode())
 
     logger.addHandler(DroppingHandler(lines))
-    logger.propagate, logger.disabled = False, quiet
+    logger.propagate = False
+    if quiet:
+        logger.setLevel(logging.WARNING)
     writer = Thread(target=write, name="journal", daemon=True)
     writer.start()
     try:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from server.config import ConfigError
 from server.key_file import KEYS_FILE, OWNER, Rights, digest, read_keys
+from server.ticket import Ticket
 
 logger = logging.getLogger(__name__)
 
@@ -25,6 +26,7 @@ class Keys:
     """The owner's key and those stored in `home`. A change to the file counts from the next request."""
 
     def __init__(self, owner_key: str, home: Path | None = None) -> None:
+        self.ticket = Ticket(owner_key)
         self._owner_digest = digest(owner_key.encode())
         self._home = home
         self._edition = self._edition_on_disk()

@@ -14,6 +14,7 @@ from engines.ensemble import Ensemble
 from server.app import create_app
 from server.config import ConfigError, ServerSettings
 from server.keys import Keys
+from server.protocol import BoundedProtocol
 from server.traffic import Traffic
 
 CLOSING_SECONDS = 5
@@ -61,6 +62,7 @@ class Server(uvicorn.Server):
         self._on_loaded = on_loaded
         config = uvicorn.Config(
             create_app(settings, ensemble, keys, self._traffic),
+            http=BoundedProtocol,
             lifespan="off",
             ws="none",
             log_level="warning",

@@ -10,6 +10,7 @@ from engines.chat.schema import Unenforceable
 from engines.errors import UnusableOutput
 
 LIMITS = LLParserLimits(max_items_in_row=50_000, step_max_items=500_000, verbose_errors=False)
+MOST_FORCED_BYTES = 32_768
 
 
 class Constraint:
@@ -63,7 +64,11 @@ class Constraint:
 def compile_grammar(source: str, tokenizer: LLTokenizer) -> LLMatcher:
     matcher = LLMatcher(tokenizer, source, log_level=0, limits=LIMITS)
     trial = matcher.deep_copy()  # some faults show only once the grammar is in use
-    trial.consume_tokens(trial.compute_ff_tokens())
+    trial.compute_bitmask()  # unlike the calls below, this finds the forced text without holding the GIL
+    if len(trial.compute_ff_bytes()) > MOST_FORCED_BYTES:
+        raise Unenforceable(f"it dictates more than {MOST_FORCED_BYTES:,} bytes in a row")
+    for token in trial.compute_ff_tokens():  # one at a time, so that other threads have their turns
+        trial.consume_token(token)
     trial.compute_bitmask()
     if trial.is_error():
         raise Unenforceable(_cause(trial))

@@ -33,7 +33,7 @@ def run(arguments: argparse.Namespace) -> None:
         server = Server(
             config.server, ensemble, keys, tls, lambda: print(banner.loaded(ensemble, url, key), flush=True)
         )
-        print(banner.listening(url, key), flush=True)
+        print(banner.listening(url, keys), flush=True)
         server.run([listener])
     if server.refusal:
         raise ConfigError(server.refusal)

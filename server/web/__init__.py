@@ -1,4 +1,4 @@
-"""Serves the page at `/`. Its files hold no secret, so they need no key; the calls that it makes do."""
+"""Serves the page at `/`, and signs it in. Its files need no key; the calls that it makes do."""
 
 from pathlib import Path
 
@@ -6,6 +6,10 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import FileResponse, Response
 from starlette.routing import BaseRoute, Route
+
+from server.errors import InvalidKey
+from server.ticket import Ticket
+from server.wire import json_response
 
 FOLDER = Path(__file__).parent
 MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
@@ -30,7 +34,7 @@ HEADERS = {
 }
 
 
-def routes() -> list[BaseRoute]:
+def routes(ticket: Ticket | None) -> list[BaseRoute]:
     files = {file.name: file for file in FOLDER.iterdir() if file.suffix in MEDIA_TYPES}
 
     async def page(request: Request) -> Response:
@@ -38,4 +42,10 @@ def routes() -> list[BaseRoute]:
             raise HTTPException(404)
         return FileResponse(file, headers=HEADERS, media_type=MEDIA_TYPES[file.suffix])
 
-    return [Route("/", page), Route("/web/{name}", page)]
+    async def sign_in(request: Request) -> Response:
+        if not ticket:
+            raise InvalidKey("this server asks for no key")
+        key = ticket.redeem(request.headers.get("x-ticket", ""))
+        return json_response({"key": key}, headers={"Cache-Control": "no-store"})
+
+    return [Route("/", page), Route("/web/sign-in", sign_in, methods=["POST"]), Route("/web/{name}", page)]

@@ -14,13 +14,14 @@ export class Key {
     withStorage((storage) => (key ? storage.setItem(STORED_AS, key) : storage.removeItem(STORED_AS)));
   }
 
-  /** Browsers never send a fragment, so `#key=` reaches no server's or proxy's log. True if there was one. */
-  takeFromAddress() {
-    const key = new URLSearchParams(location.hash.slice(1).replaceAll("+", "%2B")).get("key");
-    if (key === null) return false;
+  /** Trades a sign-in link's `#ticket=` for the key. A spent ticket changes nothing. */
+  async takeFromAddress() {
+    const ticket = location.hash.match(/^#ticket=([\w-]+)/)?.[1];
+    if (!ticket) return;
     history.replaceState(null, "", location.pathname + location.search);
-    this.value = key;
-    return true;
+    const asking = fetch("web/sign-in", { method: "POST", headers: { "X-Ticket": ticket } });
+    const response = await asking.catch(() => null); // the status strip reports a server that is gone
+    if (response?.ok) this.value = (await response.json()).key;
   }
 }
 

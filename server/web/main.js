@@ -19,7 +19,7 @@ import { Translation } from "./translation.js";
 const SETTLE_MILLISECONDS = 200; // for a request that starts or stops to show in its engine's counts
 
 const key = new Key();
-key.takeFromAddress();
+await key.takeFromAddress();
 
 const trouble = document.querySelector("#trouble");
 const gate = new Gate(key, () => status.refresh());
@@ -69,7 +69,7 @@ watchDrops((files) => {
 document.addEventListener("input", showCode);
 document.addEventListener("activity", () => status.refresh(SETTLE_MILLISECONDS));
 // A sign-in link that is pasted over this page's address does not load the page again.
-addEventListener("hashchange", () => key.takeFromAddress() && status.refresh());
+addEventListener("hashchange", () => key.takeFromAddress().then(() => status.refresh()));
 
 tabs.select(history.state?.tab);
 status.refresh();

@@ -3,6 +3,7 @@
 import http.client
 import json
 import re
+import threading
 import time
 from contextlib import ExitStack, closing
 
@@ -65,6 +66,24 @@ def test_a_real_reply_that_was_paused_for_another_key_goes_on_where_it_was(tmp_p
             with closing(connection):
                 [choice] = json.load(connection.getresponse())["choices"]
             assert re.fullmatch('"[0-9]{100}"', choice["message"]["content"])
+
+
+def test_a_key_with_much_to_decode_does_not_hold_up_another(tmp_path):
+    with (
+        scripted_server(queue=20, keys=Keys(KEY, tmp_path)) as (greedy, engine),
+        closing(Clients(greedy.url, add_key(tmp_path, "modest"))) as modest,
+        ExitStack() as held,
+    ):
+        prepared, turns, prepare = [], threading.Semaphore(0), engine.prepare
+        engine.prepare = lambda request: (prepared.append(request.owner), turns.acquire(), prepare(request))[
+            2
+        ]
+        for number, clients in enumerate([*[greedy] * 10, modest], start=1):
+            held.enter_context(closing(clients.send_unread(CHAT, say("hi"))))
+            wait_until(lambda number=number: sum(load(greedy)) == number)
+        turns.release(11)
+        wait_until(lambda: len(prepared) == 11)
+        assert prepared[-1] == "owner"
 
 
 def test_retry_after_grows_with_the_wait():

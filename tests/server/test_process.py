@@ -76,12 +76,21 @@ def test_a_log_that_nobody_reads_stops_no_request(serve):
         assert ids[0] in process.stderr.readline()
 
 
+def test_quiet_leaves_the_lines_out(serve):
+    with serve("--quiet", stderr=subprocess.PIPE) as (process, url):
+        assert httpx.get(f"{url}/healthz", timeout=60).status_code == 200
+        process.terminate()
+        assert process.stderr.read() == ""
+
+
 def test_a_terminal_gets_a_link_that_signs_in(serve, tmp_path):
     reader, terminal = pty.openpty()
     environment = os.environ | {"QUINTET_HOME": str(tmp_path), "QUINTET_API_KEY": ""}
     with serve(stdout=terminal, env=environment), os.fdopen(reader) as screen, os.fdopen(terminal, "w"):
         link = next(line for line in screen if "browser" in line).split()[-1]
-    assert link.endswith(f"/#key={(tmp_path / 'owner.key').read_text().strip()}")
+        url, ticket = link.split("#ticket=")
+        answer = httpx.post(f"{url}web/sign-in", headers={"X-Ticket": ticket}, timeout=60).json()
+    assert answer["key"] == (tmp_path / "owner.key").read_text().strip() != ticket
 
 
 @pytest.mark.parametrize("options", [{}, {"keys": None}], ids=["with keys", "without"])

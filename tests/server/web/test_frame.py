@@ -3,7 +3,6 @@
 import json
 import re
 import threading
-from urllib.parse import quote
 
 import pytest
 from playwright.sync_api import expect
@@ -27,18 +26,20 @@ window.fetch = new Proxy(fetch, { apply: (original, _, given) => (window.fetches
 
 @pytest.fixture(scope="module")
 def scripted():
-    with scripted_server() as (clients, engine):
-        yield clients.url, engine
+    keys = Keys(KEY)
+    with scripted_server(keys=keys) as (clients, engine):
+        yield clients.url, engine, keys.ticket
 
 
-def test_a_link_signs_in_and_its_key_leaves_the_address(visit):
-    key = "a+b&c=%41/ключ#"
-    with scripted_server(keys=Keys(key)) as (clients, _):
-        page = visit.open(clients.url, quote(key, safe=""))
+def test_a_link_signs_in_and_never_holds_the_key(visit):
+    keys = Keys("a+b&c=%41/ключ#")
+    with scripted_server(keys=keys) as (clients, _):
+        page, visit.url = visit.page, clients.url
+        page.goto(f"{clients.url}/#ticket={keys.ticket.code}")
         expect(page.get_by_label("Message")).to_be_visible()
         assert page.url == f"{clients.url}/"
         assert page.evaluate("navigation.entries().map((entry) => entry.url)") == [page.url]
-        assert not [url for url in visit.requests if "key=" in url.partition("#")[0]]
+        assert not [url for url in visit.requests if keys.ticket.code in url.partition("#")[0]]
         page.reload()
         expect(page.get_by_label("Message")).to_be_visible()
 
@@ -59,7 +60,7 @@ def test_the_key_is_asked_for_once_and_can_be_forgotten(visit, scripted):
     expect(field).to_be_visible()
     assert page.evaluate("localStorage.length") == 0
 
-    visit.open(scripted[0])  # only the fragment changes, so the page is not loaded again
+    page.goto(f"{scripted[0]}/#ticket={scripted[2].code}")  # only the fragment changes, so nothing is loaded
     expect(field).to_be_hidden()
     assert "#" not in page.evaluate("location.href")
 
@@ -187,7 +188,7 @@ def test_polling_stops_while_the_page_is_hidden(visit, scripted):
 
 
 def test_escape_stops_a_reply_and_frees_the_engine(visit, scripted):
-    url, engine = scripted
+    url, engine, _ = scripted
     page = visit.open(url)
     page.get_by_label("Message").press_sequentially("begun hold\n")
     expect(visit.shown(".answer")).to_have_text("begun")

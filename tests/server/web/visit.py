@@ -42,7 +42,9 @@ class Visit:
 
     def open(self, url, key=KEY):
         self.url = url
-        self.page.goto(f"{url}/#key={key}" if key else url)
+        if key:
+            self.page.add_init_script(f"sessionStorage.once ??= localStorage['quintet.key'] = {key!r}")
+        self.page.goto(url)
         return self.page
 
     def unexpected_errors(self):

@@ -1,11 +1,11 @@
 """Which jobs have an engine's slots, and which wait. Bookkeeping only: the worker holds the lock."""
 
 import time
-from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
 from engines.engine import Job
+from engines.turns import Turns, giving_way
 from engines.waits import Waits
 
 AnyJob = Job[Any, Any]
@@ -24,7 +24,7 @@ class Lineup:
         self._clock = clock
         self._arrived: dict[AnyJob, float] = {}
         self._started: dict[AnyJob, float] = {}
-        self._last_turn: dict[str, float] = {}
+        self._turns = Turns()
         self._seconds_per_job = 0.0
 
     def add(self, job: AnyJob) -> None:
@@ -49,22 +49,18 @@ class Lineup:
 
     def fill(self) -> list[AnyJob]:
         """Start waiting jobs. Returns those that had to give up their slots, and now wait again."""
-        held = Counter(job.owner for job in self.running)
         running, paused = list(self.running), []
         while self.waiting:
-            due = min(self.waiting, key=lambda job: (held[job.owner], self._last_turn.get(job.owner, 0)))
+            due = self._turns.due(self.waiting, running)
             if len(running) == self._slots:
-                spare = max(reversed(running), key=lambda job: held[job.owner])
-                if held[spare.owner] - held[due.owner] < 2:  # a swap would only reverse the difference
+                if not (spare := giving_way(running, to=due.owner)):
                     break
                 running.remove(spare)
-                held[spare.owner] -= 1
                 del self._started[spare]
                 self.waiting.insert(0, spare)
                 paused.append(spare)
             self._start(due)
             running.append(due)
-            held[due.owner] += 1
         self.running = running
         return paused
 
@@ -76,6 +72,7 @@ class Lineup:
 
     def _start(self, job: AnyJob) -> None:
         self.waiting.remove(job)
-        now = self._started[job] = self._last_turn[job.owner] = self._clock()
+        self._turns.take(job.owner)
+        now = self._started[job] = self._clock()
         if job in self._arrived:  # and was not merely paused
             self.waits += Waits.of(now - self._arrived.pop(job))

@@ -10,6 +10,7 @@ from engines.chat.drafts import MOST_TOKENS, Guess, StepCosts
 from engines.chat.model import Feed, Logits, Model
 from engines.chat.pace import Pace, Plan
 from engines.chat.sequence import Sequence
+from engines.turns import most_dispensable
 
 
 class Scheduler:
@@ -49,10 +50,7 @@ class Scheduler:
                 yield from self._verify(sequence, list(islice(logits, feed.outputs)))
 
     def release(self, sequence: Sequence) -> None:
-        """End or pause a sequence. Its tokens stay cached until the room is needed."""
-        if sequence.slot:
-            self.cache.release(sequence.slot)
-            sequence.slot = None
+        self._admission.release(sequence)
 
     def warm_up(self, tokens: list[int]) -> None:
         """Decode once, and keep nothing, not even the cost: a first step is far slower than the rest."""
@@ -64,14 +62,15 @@ class Scheduler:
         self._model.truncate(0, 0)
 
     def _choose(self, sequences: Ordered[Sequence]) -> Plan:
-        """How many tokens each feeds. To make room, evict cached prefixes, then pause the youngest."""
+        """How many tokens each feeds. To make room, evict cached prefixes, then pause sequences."""
         running = [sequence for sequence in sequences if sequence.slot]
         while True:
             plan = self._pace.share_out(running, self._model.rewinds, shortest_first=self._steps % 2 == 1)
             if self.cache.used_cells + sum(count for _, count in plan) <= self.context:
                 return plan
             if not self.cache.evict_oldest():
-                self.release(running.pop())
+                self.release(paused := most_dispensable(running))
+                running.remove(paused)
 
     def _drafts(self, plan: Plan) -> list[list[int]]:
         size = sum(count for _, count in plan)

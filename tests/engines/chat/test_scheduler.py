@@ -247,3 +247,29 @@ def test_a_seeded_reply_has_no_drafts():
     model = ScriptedModel(answer=quotes)
     run(model.scheduler(), prompt(100, reproducible=True), reply=50)
     assert model.steps[-49:] == [[1]] * 49
+
+
+@pytest.mark.parametrize(
+    "greedy",
+    [[(10, 100)] * 32, [(120, 100), (120, 1000)], [(70, 100), (70, 1000), (70, 2000)]],
+    ids=["many choices", "one prompt waits for room", "its replies fill the cache"],
+)
+def test_one_owners_sequences_do_not_hold_up_anothers(greedy):
+    scheduler = ScriptedModel(cells=240).scheduler()
+    active, modest = [prompt(*each) for each in greedy], prompt(40, start=5000, owner="b")
+    for step in range(16):
+        if step == 8:
+            active.append(modest)
+        for sequence, token in scheduler.step(active):
+            sequence.tokens.append(token)
+    assert len(modest.tokens) > 40
+
+
+def test_owners_who_each_need_the_whole_cache_take_turns():
+    sequences = [*(prompt(190, start) for start in (100, 300, 500)), modest := prompt(190, 700, "b")]
+    scheduler, order = ScriptedModel(cells=200).scheduler(), []
+    while waiting := [sequence for sequence in sequences if sequence not in order]:
+        for sequence, _ in scheduler.step(waiting):
+            scheduler.release(sequence)
+            order.append(sequence)
+    assert order.index(modest) == 1

@@ -31,6 +31,10 @@ LINGER_SHARE, SHORTEST_LINGER, LONGEST_LINGER = 0.01, 0.001, 0.02
 STACK_BYTES = 128 * 2**20
 
 
+class EngineThread(threading.Thread):
+    """It may outlive `stop`, since nothing can interrupt a model that is loading."""
+
+
 class Worker(Service[RequestT, EventT]):
     def __init__(
         self,
@@ -59,8 +63,8 @@ class Worker(Service[RequestT, EventT]):
         self._changed = threading.Condition()
         self._preparing = ThreadPoolExecutor(PREPARING_THREADS, thread_name_prefix=f"{name}-prepare")
         # The pool is first come, first served, so no owner may line up more in it than it runs at once.
-        self._turns: dict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(PREPARING_THREADS))
-        self._thread = threading.Thread(target=self._own_engine, name=name, daemon=True)
+        self._gates: dict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(PREPARING_THREADS))
+        self._thread = EngineThread(target=self._own_engine, name=name, daemon=True)
 
     def start(self) -> None:
         if self._state == "loading":
@@ -128,7 +132,7 @@ class Worker(Service[RequestT, EventT]):
 
         ended = threading.Event()
         try:
-            async with self._turns[request.owner]:
+            async with self._gates[request.owner]:
                 return await asyncio.get_running_loop().run_in_executor(self._preparing, prepare)
         finally:
             ended.set()
@@ -181,9 +185,11 @@ class Worker(Service[RequestT, EventT]):
             for job in (*self._lineup.running, *self._lineup.waiting):
                 job.fail(Unavailable(f"{self._name} {self._reason}"))
                 self._lineup.withdraw(job)
-            self._lineup.drop_ended()
+            ended = self._lineup.drop_ended()
         self._engine = None
         with suppress(Exception):  # a broken engine may not even close
+            for job in ended:
+                engine.release(job.work)
             engine.close()
 
     def _enter(self, state: State, reason: str) -> None:

@@ -5,9 +5,9 @@ import itertools
 import math
 import struct
 import warnings
-from collections.abc import Callable, Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -32,14 +32,50 @@ pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_image
 warnings.filterwarnings("ignore", module=r"PIL\.")  # about the sender's file: odd tags, a great size
 
 
-@dataclass(frozen=True)
-class LazyPage:
-    decode: Callable[[], Pixels]
-    kept_bytes: int = 0
+class LazyPage(ABC):
+    kept_bytes = 0
     """What its decoder holds on to until the next page is called for."""
 
+    @abstractmethod
+    def __call__(self) -> Pixels: ...
+
+    def ready_within(self, seconds: float) -> bool:
+        """Whether a call would now be brief."""
+        return True
+
+    def abandon(self) -> None:  # noqa: B027
+        """Stop getting ready. It can start again."""
+
+
+class Frame(LazyPage):
+    def __init__(self, image: Image.Image, index: int) -> None:
+        self._image, self._index = image, index
+        self.kept_bytes = PIXEL_BYTES * image.width * image.height
+
     def __call__(self) -> Pixels:
-        return self.decode()
+        return _decode(self._image, self._index)
+
+
+class PdfPage(LazyPage):
+    """A page can take many seconds to draw, so the engine reads others meanwhile."""
+
+    def __init__(self, content: bytes, index: int) -> None:
+        self._start = partial(pdf.Child, content, index, MAX_SIDE, MAX_PIXELS)
+        self._child: pdf.Child | None = None
+
+    def __call__(self) -> Pixels:
+        child, self._child = self._child or self._start(), None
+        with _explained():
+            return np.asarray(flatten(Image.frombytes("RGB", *child.answer())))
+
+    def ready_within(self, seconds: float) -> bool:
+        self._child = self._child or self._start()
+        return self._child.ends_within(seconds)
+
+    def abandon(self) -> None:
+        if self._child:
+            self._child.kill()
+            self._child = None
 
 
 def open_pages(content: bytes) -> list[LazyPage]:
@@ -50,26 +86,23 @@ def open_pages(content: bytes) -> list[LazyPage]:
         except UnidentifiedImageError:
             if b"%PDF-" not in content[:1024]:
                 raise _refusal(f"the file is not an image that can be read; send {SUPPORTED}") from None
-            pages = _within_limit(range(pdf.count_pages(content)))
-            return [LazyPage(partial(_render, content, index)) for index in pages]
+            pages = _within_limit(range(pdf.Child(content).answer()))
+            return [PdfPage(content, index) for index in pages]
         return _page_frames(image)
 
 
 def _page_frames(image: Image.Image) -> list[LazyPage]:
-    def page(index: int) -> LazyPage:
-        return LazyPage(partial(_decode, image, index), PIXEL_BYTES * image.width * image.height)
-
     if image.format not in ("TIFF", "HEIF"):  # the frames of an animation have one size
         _check_size(image.size)
         # A camera's JPEG may carry further frames, but they are previews and depth maps.
         frames = 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
-        return [page(index) for index in _within_limit(range(frames))]
+        return [Frame(image, index) for index in _within_limit(range(frames))]
     pages: list[LazyPage] = []
     for frame in itertools.islice(ImageSequence.Iterator(image), 2 * MAX_PAGES + 2):
         _check_size(frame.size)
         is_preview = frame.getexif().get(ExifTags.Base.NewSubfileType, 0) & 1
         if not (pages and is_preview):
-            pages.append(page(frame.tell()))
+            pages.append(Frame(image, frame.tell()))
     return [pages[index] for index in _within_limit(range(len(pages)))]
 
 
@@ -107,13 +140,6 @@ def _square_pixels(page: Image.Image, dpi: tuple[float, float]) -> Image.Image:
     size = (page.width, round(page.height * across / down))
     _check_size(size)
     return page.resize(size)
-
-
-def _render(content: bytes, index: int) -> Pixels:
-    with _explained():
-        return np.asarray(
-            flatten(Image.frombytes("RGB", *pdf.draw_page(content, index, MAX_SIDE, MAX_PIXELS)))
-        )
 
 
 @contextmanager

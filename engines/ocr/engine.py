@@ -8,12 +8,14 @@ import cv2
 import numpy as np
 
 from engines.engine import Engine, Job
-from engines.errors import LoadError
+from engines.errors import InvalidInput, LoadError
 from engines.ocr.document import LazyPage, open_pages
 from engines.ocr.page import read_page
 from engines.ocr.reader import Reader
 from engines.ocr.types import OcrRequest, OcrResult, Page
 from engines.settings import Device
+
+PATIENCE_SECONDS = 0.05  # for a page that is being drawn, before the next document has its turn
 
 
 @dataclass
@@ -41,8 +43,15 @@ class OcrEngine(Engine[OcrRequest, Document, OcrResult]):
 
     def step(self, jobs: Sequence[Job[Document, OcrResult]]) -> None:
         for job in jobs:
-            with suppress(_Ended):
-                self._advance(job)
+            try:
+                with suppress(_Ended):
+                    self._advance(job)
+            except InvalidInput as error:  # if it left the step, the page would be decoded once more
+                job.fail(error)
+
+    def release(self, work: Document) -> None:
+        for page in work.pages:
+            page.abandon()
 
     def warm_up(self) -> None:
         page = np.full((80, 240), 255, np.uint8)
@@ -60,7 +69,8 @@ class OcrEngine(Engine[OcrRequest, Document, OcrResult]):
 
         checkpoint()
         document = job.work
-        pixels = document.pages[len(document.read)]()
-        document.read.append(read_page(pixels, self._reader, checkpoint))
+        page = document.pages[len(document.read)]
+        if page.ready_within(PATIENCE_SECONDS):
+            document.read.append(read_page(page(), self._reader, checkpoint))
         if len(document.read) == len(document.pages):
             job.finish(OcrResult(tuple(document.read)))

@@ -3,12 +3,14 @@
 import math
 import pickle
 import resource
-import subprocess
 import sys
+from contextlib import suppress
+from subprocess import PIPE, Popen, TimeoutExpired
 from typing import Any
 
 import pypdfium2
 
+COMMAND = (sys.executable, "-P", "-m", __name__)
 DPI = 300
 PAGE_PIXELS = 24_000_000
 MEMORY_BYTES = 2**30
@@ -19,30 +21,40 @@ class BadPdf(Exception):
     pass
 
 
-def count_pages(content: bytes) -> int:
-    return int(_ask_child(content))
+class Child:
+    """Given only a file, it counts the pages. Given `_draw`'s other arguments too, it draws one."""
 
+    def __init__(self, content: bytes, *page: int) -> None:
+        # In a session of its own, Ctrl-C does not reach it, so a running request keeps its time of grace.
+        self._process = Popen(COMMAND, stdin=PIPE, stdout=PIPE, stderr=PIPE, start_new_session=True)
+        assert self._process.stdin
+        pickle.dump((content, *page), self._process.stdin)
+        self._output: tuple[bytes, bytes] | None = None
 
-def draw_page(
-    content: bytes, index: int, longest_side: int, most_pixels: int
-) -> tuple[tuple[int, int], bytes]:
-    """The page's size and its RGB pixels. `most_pixels` is the limit for each image on it."""
-    size, pixels = _ask_child(content, index, longest_side, most_pixels)
-    return size, pixels
+    def ends_within(self, seconds: float | None) -> bool:
+        with suppress(TimeoutExpired):
+            self._output = self._output or self._process.communicate(timeout=seconds)
+        return self._output is not None
 
+    def answer(self) -> Any:
+        self.ends_within(None)
+        assert self._output
+        answer, complaint = self._output
+        if self._process.returncode < 0 or b"MemoryError" in complaint:
+            raise BadPdf(
+                f"needs more than the limit of {MEMORY_BYTES >> 30} GiB or {CPU_SECONDS} s for one page"
+            )
+        if self._process.returncode:
+            raise BadPdf(complaint.decode(errors="replace").strip().rpartition("\n")[2])
+        return pickle.loads(answer)
 
-def _ask_child(*question: object) -> Any:
-    command = [sys.executable, "-P", "-m", __name__]
-    # In a session of its own, Ctrl-C does not reach it, so a running request keeps its time of grace.
-    child = subprocess.run(command, input=pickle.dumps(question), capture_output=True, start_new_session=True)
-    if child.returncode < 0 or b"MemoryError" in child.stderr:
-        raise BadPdf(f"needs more than the limit of {MEMORY_BYTES >> 30} GiB or {CPU_SECONDS} s for one page")
-    if child.returncode:
-        raise BadPdf(child.stderr.decode(errors="replace").strip().rpartition("\n")[2])
-    return pickle.loads(child.stdout)
+    def kill(self) -> None:
+        self._process.kill()
+        self.ends_within(None)
 
 
 def _draw(pdf: pypdfium2.PdfDocument, index: int, longest_side: int, most_pixels: int) -> object:
+    """The page's size and its RGB pixels. `most_pixels` is the limit for each image on it."""
     pdf.init_forms()  # or what was typed into a form is left out
     page = pdf[index]
     for image in page.get_objects([pypdfium2.raw.FPDF_PAGEOBJ_IMAGE]):

@@ -104,14 +104,6 @@ def pdf_with_image(side):
     return pdf(stream_object(b"200 0 0 200 0 0 cm/X Do"), image, resources=b"/XObject<</X 5 0 R>>")
 
 
-def pdf_of_nested_forms(levels):
-    """Each form draws the next one ten times."""
-    entries = b"/Subtype/Form/BBox[0 0 200 200]/Resources<</XObject<</X %d 0 R>>>>"
-    forms = [stream_object(b"/X Do " * 10, entries % (6 + level)) for level in range(levels)]
-    last = stream_object(b"0 0 9 9 re f", b"/Subtype/Form/BBox[0 0 200 200]")
-    return pdf(stream_object(b"/X Do"), *forms, last, resources=b"/XObject<</X 5 0 R>>")
-
-
 def hours_of_mp3(hours):
     """Silent MPEG-2.5 frames of 72 bytes and 72 ms."""
     return (b"\xff\xe3\x18\xc4" + bytes(68)) * round(hours * 3600 / 0.072)

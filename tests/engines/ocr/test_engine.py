@@ -1,6 +1,7 @@
 import asyncio
 
 import numpy as np
+import psutil
 import pytest
 from PIL import Image
 
@@ -10,6 +11,7 @@ from engines.ocr.page import BATCH
 from engines.ocr.reader import Reader, Reading
 from engines.ocr.types import OcrRequest
 from scripts.quality.ocr_pages import encode
+from tests.robustness.bad_input import pdf_that_inflates
 
 LINES = 5 * BATCH
 
@@ -43,9 +45,9 @@ def engine(reader):
 
 @pytest.fixture
 def submit(engine):
-    def job(pages):
+    def job(pages=1, content=None):
         page = Image.new("L", (100, 10 * LINES), 255)
-        content = encode(page, "TIFF", save_all=True, append_images=[page] * (pages - 1))
+        content = content or encode(page, "TIFF", save_all=True, append_images=[page] * (pages - 1))
         return Job(engine.prepare(OcrRequest(content)), runner.get_loop())
 
     with asyncio.Runner() as runner:
@@ -56,6 +58,16 @@ def test_a_long_document_does_not_hold_up_a_short_one(engine, reader, submit):
     long, short = submit(pages=10), submit(pages=1)
     engine.step([long, short])
     assert (long.done, short.done, reader.pages) == (False, True, 2)
+
+
+def test_a_page_that_is_slow_to_draw_holds_up_nobody_and_stops_when_it_is_given_up(engine, submit):
+    slow, short = submit(content=pdf_that_inflates(b"0 0 200 200 re f ", mebibytes=4)), submit()
+    others = set(psutil.Process().children())
+    engine.step([slow, short])
+    assert (slow.done, short.done) == (False, True)
+    [drawing] = set(psutil.Process().children()) - others
+    engine.release(slow.work)
+    assert not drawing.is_running()
 
 
 def test_cancelling_stops_within_a_page(engine, reader, submit):

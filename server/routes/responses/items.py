@@ -4,13 +4,14 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Annotated, Any, Literal
 
+import orjson
 from pydantic import BeforeValidator, Discriminator, FailFast, Field, Tag
 
 from engines.chat.types import Message, ToolCall
 from engines.errors import InvalidInput
 from server.routes.chat_request import CalledFunction, Content, text_of
 from server.routes.responses.recent import Shelf
-from server.wire import Body
+from server.wire import Body, validate
 
 
 class MessageItem(Body):
@@ -51,6 +52,10 @@ class ResultItem(Body):
 class Reference(Body):
     type: Literal["item_reference"] = "item_reference"
     id: str
+
+
+class Kept(Body):
+    item: MessageItem | ReasoningItem | CallItem = Field(discriminator="type")
 
 
 def _kind(item: Any) -> Any:
@@ -101,12 +106,12 @@ def _messages(items: Iterable[Item], shelf: Shelf) -> Iterator[Message]:
             yield item.typed()
         elif item.id in referred:  # or a small body could stand for gigabytes
             raise InvalidInput(f"input[{index}]: refers to the same item as an earlier one")
-        elif message := shelf.find(item.id):
+        elif kept := shelf.find(item.id):
             referred.add(item.id)
-            yield message
+            yield validate({"item": orjson.loads(kept)}, Kept).item.typed()
         else:
             raise InvalidInput(
-                f"input[{index}]: {item.id[:100]} is not among this key's recent text and reasoning items, "
+                f"input[{index}]: {item.id[:100]} is not among this key's recent items, "
                 "which are lost on a restart; send the item itself. "
                 "With Vercel's AI SDK, pass providerOptions: {openai: {store: false}}"
             )

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 
-from engines.chat.types import Message, TokenLogprob
+from engines.chat.types import TokenLogprob
 from server.routes.generation import new_id
 from server.routes.generation_answer import Logprob, logprob
 from server.routes.responses.answer import Identified, ItemStatus, OutputItem, OutputText, SummaryText
@@ -27,10 +27,6 @@ class Output(ABC):
     @abstractmethod
     def item(self) -> OutputItem: ...
 
-    def referable(self) -> Message | None:
-        """What a reference to it stands for."""
-        return None
-
     def open(self) -> Iterator[ResponseEvent]:
         yield {"type": "response.output_item.added", "output_index": self._index, "item": self.item()}
 
@@ -52,9 +48,6 @@ class Text(Output):
     def item(self) -> OutputItem:
         content = [self._part()] if self._pieces else []
         return {"type": "message", **self._identity(), "role": "assistant", "content": content}
-
-    def referable(self) -> Message:
-        return Message("assistant", self.text)
 
     def open(self) -> Iterator[ResponseEvent]:
         yield from super().open()
@@ -91,9 +84,6 @@ class Reasoning(Output):
 
     def item(self) -> OutputItem:
         return {"type": "reasoning", **self._identity(), "summary": [self._part()] if self._pieces else []}
-
-    def referable(self) -> Message:
-        return Message("assistant", reasoning=self.text)
 
     def open(self) -> Iterator[ResponseEvent]:
         yield from super().open()

@@ -6,6 +6,8 @@ from contextlib import asynccontextmanager
 from itertools import count
 from typing import TypeVar
 
+import orjson
+
 from engines.chat.types import ChatRequest, Delta
 from engines.errors import InvalidInput
 from server.routes.addresses import Chat
@@ -117,8 +119,8 @@ class ResponseWriter(Writer):
     def _close(self, status: ItemStatus) -> Iterator[ResponseEvent]:
         if output := self._open:
             self._open, output.status = None, status
-            if self._shelf and (message := output.referable()):
-                self._shelf.keep(output.id, message)
+            if self._shelf:
+                self._shelf.keep(output.id, orjson.dumps(output.item()))
             yield from output.close()
 
     def _response(self) -> ModelResponse:

@@ -26,7 +26,7 @@ def reference(identifier):
 
 def test_the_assistants_items_make_one_turn():
     shelf = Shelf()
-    shelf.keep("msg_1", Message("assistant", "Let me see."))
+    shelf.keep("msg_1", b'{"type": "message", "role": "assistant", "content": "Let me see."}')
     items = [
         {"role": "developer", "content": "Be brief."},
         {"type": "message", "role": "user", "content": [{"type": "input_text", "text": "Where?"}]},
@@ -63,7 +63,7 @@ def test_reasoning_is_off_unless_asked_for(options, reasons):
 
 
 def test_a_full_shelf_drops_what_has_gone_unused_longest():
-    shelf, long = Shelf(25_000), Message("assistant", "x" * 10_000)
+    shelf, long = Shelf(25_000), bytes(10_000)
     shelf.keep("a", long)
     shelf.keep("b", long)
     shelf.find("a")

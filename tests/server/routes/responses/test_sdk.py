@@ -88,7 +88,7 @@ def test_a_tool_call_goes_round_with_the_sdks_own_objects(clients):
     assert (call.name, json.loads(call.arguments)) == ("get_weather", {"city": "Lisbon"})
 
     result = {"type": "function_call_output", "call_id": call.call_id, "output": "21 degrees"}
-    for sent in (call, call.model_dump()):
+    for sent in (call, call.model_dump(), {"type": "item_reference", "id": call.id}):
         second = clients.sdk.responses.create(
             **body([question, sent, result], tools=TOOLS[:1], tool_choice="none", max_output_tokens=6)
         )

@@ -21,9 +21,14 @@ export class Gate {
     });
   }
 
+  get isOpen() {
+    return this.#form.hidden;
+  }
+
   /** The server has answered 401. With no key sent that is no mistake, so its message is not shown. */
   close(message) {
     if (this.#key.value) this.#error.textContent = message;
+    else this.#error.textContent ||= this.#key.linkFault;
     this.#key.value = "";
     document.body.classList.remove("open");
     this.#form.hidden = false;

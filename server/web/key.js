@@ -4,6 +4,8 @@ const STORED_AS = "quintet.key";
 
 export class Key {
   #value = withStorage((storage) => storage.getItem(STORED_AS)) ?? "";
+  /** Why the server refused the sign-in link, if it did. */
+  linkFault = "";
 
   get value() {
     return this.#value;
@@ -21,7 +23,9 @@ export class Key {
     history.replaceState(null, "", location.pathname + location.search);
     const asking = fetch("web/sign-in", { method: "POST", headers: { "X-Ticket": ticket } });
     const response = await asking.catch(() => null); // the status strip reports a server that is gone
-    if (response?.ok) this.value = (await response.json()).key;
+    const answer = await response?.json().catch(() => null);
+    if (answer?.key) this.value = answer.key;
+    this.linkFault = answer?.error?.message ?? "";
   }
 }
 

@@ -66,6 +66,7 @@ watchDrops((files) => {
   else if (/^image\/|pdf$/.test(type) || !(panels[tabs.selected] instanceof FilePanel)) tabs.select("ocr");
   panels[tabs.selected].take(files);
 });
+document.addEventListener("keydown", (event) => gate.isOpen && panels[tabs.selected].onKey(event));
 document.addEventListener("input", showCode);
 document.addEventListener("activity", () => status.refresh(SETTLE_MILLISECONDS));
 // A sign-in link that is pasted over this page's address does not load the page again.

@@ -25,17 +25,19 @@ export class Panel {
       event.preventDefault();
       this.stop();
     });
-    this.form.addEventListener("keydown", (event) => {
-      if (event.isComposing) return;
-      if (event.key === "Escape") this.stop();
-      if (event.key !== "Enter" || !this.submitsOn(event)) return;
-      event.preventDefault();
-      this.form.requestSubmit();
-    });
   }
 
   find(selector) {
     return this.form.querySelector(selector);
+  }
+
+  /** A key that was pressed anywhere on the page while this panel shows. */
+  onKey(event) {
+    if (event.isComposing) return;
+    if (event.key === "Escape") this.stop();
+    if (event.key !== "Enter" || !this.submitsOn(event)) return;
+    event.preventDefault();
+    this.form.requestSubmit();
   }
 
   submitsOn(enter) {

@@ -65,6 +65,13 @@ def test_the_key_is_asked_for_once_and_can_be_forgotten(visit, scripted):
     assert "#" not in page.evaluate("location.href")
 
 
+def test_a_stale_link_says_why_it_does_not_sign_in(visit, scripted):
+    visit.expected_failures.append("401")
+    visit.url = scripted[0]
+    visit.page.goto(f"{visit.url}/#ticket=stale")
+    expect(visit.page.locator("#sign-in .error")).to_contain_text("has been used")
+
+
 def test_a_key_that_stops_working_is_asked_for_again_and_no_text_is_lost(visit, scripted):
     visit.expected_failures.append("401")
     page = visit.open(scripted[0])
@@ -193,6 +200,7 @@ def test_escape_stops_a_reply_and_frees_the_engine(visit, scripted):
     page.get_by_label("Message").press_sequentially("begun hold\n")
     expect(visit.shown(".answer")).to_have_text("begun")
     released = engine.released
+    visit.tab("Chat")  # the focus need not be in the form
     page.keyboard.press("Escape")
     expect(visit.shown(".figures")).to_contain_text("stopped")
     wait_until(lambda: engine.released > released)

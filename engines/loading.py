@@ -16,7 +16,7 @@ from engines import cuda, hardware
 from engines.child import call_in_child
 from engines.cuda import CudaUnusable
 from engines.engine import Engine
-from engines.errors import LoadError
+from engines.errors import LoadError, ModelRefused
 from engines.fallback import REFUSALS, first_served
 from engines.imports import import_alone
 from engines.needs import need_of
@@ -64,9 +64,12 @@ class Loader:
         except CudaUnusable:
             raise
         except Exception as error:
-            remedy = "Name another model with --config" + (
-                ", or start with --small" if self._settings.small_model else ""
-            )
+            remedy = "Name another model with --config"
+            remedy += " or --chat-model" if self._kind == "chat" else ""
+            if self._settings.small_model:
+                remedy += ", or start with --small"
+            elif isinstance(error, ModelRefused):
+                remedy += ", or set HF_TOKEN if this one is gated"
             raise LoadError(f"{str(error).rstrip('.')}. {remedy}.") from error
 
     def pull(self) -> str:
@@ -78,7 +81,12 @@ class Loader:
             wanted += [(settings.model, "cuda"), (settings.cuda_model, "cuda")]
         for model, device in wanted:
             if model:
-                self._fetch(device, model)
+                try:
+                    self._fetch(device, model)
+                except ModelRefused as error:
+                    if settings.small_model:  # so that a start, and `quintet doctor`, go on to that one
+                        self._store.remember(REFUSALS, model, error.__str__)
+                    raise
                 self._store.forget(REFUSALS, model)
         if on_gpu:
             need_of(self._kind, settings, self._store)  # so that a start knows the sizes without the hub

@@ -31,11 +31,11 @@ def listening(url: str, keys: Keys | None) -> str:
     return f"Quintet is listening on {url}/v1 and loading its models.\nIn a browser: {link}"
 
 
-def loaded(ensemble: Ensemble, url: str, key: OwnerKey | None) -> str:
-    return f"\n{_service_table(ensemble)}\n\nTry it:\n\n{_first_request(ensemble, url, key)}\n"
+def loaded(ensemble: Ensemble, url: str, key: OwnerKey | None, model_flags: list[str]) -> str:
+    return f"\n{_service_table(ensemble, model_flags)}\n\nTry it:\n\n{_first_request(ensemble, url, key)}\n"
 
 
-def _service_table(ensemble: Ensemble) -> str:
+def _service_table(ensemble: Ensemble, model_flags: list[str]) -> str:
     rows = [("Service", "Model", "Device")]
     remarks = []
     for name, service in ensemble.by_name().items():
@@ -45,7 +45,8 @@ def _service_table(ensemble: Ensemble) -> str:
         if status.state == "failed" and status.reason:
             remarks.append(status.reason)
     if any("hub refused" in remark for remark in remarks):
-        remarks.append(f"To ask the hub again: {_command()} pull")
+        program = str(Path(sys.executable).with_name("quintet"))  # works outside its virtual environment
+        remarks.append(f"To ask the hub again: {shlex.join([program, 'pull', *model_flags])}")
     return "\n".join([aligned(rows), "", *remarks]).rstrip()
 
 
@@ -58,8 +59,3 @@ def _first_request(ensemble: Ensemble, url: str, key: OwnerKey | None) -> str:
         body = {"model": ready[0], "messages": [{"role": "user", "content": "Hello!"}]}
         lines += ['-H "Content-Type: application/json"', f"-d {shlex.quote(json.dumps(body))}"]
     return " \\\n  ".join([f"curl {shlex.quote(url + path)}", *lines])
-
-
-def _command() -> str:
-    """This program, by a name that works outside its virtual environment."""
-    return shlex.quote(str(Path(sys.executable).with_name("quintet")))

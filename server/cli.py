@@ -10,10 +10,10 @@ from pathlib import Path
 def main() -> None:
     arguments = parser().parse_args()
     try:
-        from server.commands.console import reporting
+        from server.commands.console import run_and_exit
 
-        with reporting(arguments.verbose):
-            importlib.import_module(f"server.commands.{arguments.command}").run(arguments)
+        verb = importlib.import_module(f"server.commands.{arguments.command}")
+        run_and_exit(lambda: verb.run(arguments), arguments.verbose)
     except KeyboardInterrupt:
         sys.exit(130)
 

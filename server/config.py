@@ -81,6 +81,8 @@ def load_config(
         _override(tables, {"chat": {DEFAULT_ADDRESS: {"model": chat_model}}}, Path.cwd())
     if key_concurrency is not None:
         _override(tables, {"server": {"key_concurrency": key_concurrency}}, Path.cwd())
+    if device:
+        _override(tables, {"server": {"device": device}}, Path.cwd())
     _validate(tables)  # from here on, each table is known to be one
 
     for service in (*tables["chat"].values(), *(tables[kind] for kind in SINGLE_SERVICES)):

@@ -36,6 +36,11 @@ class KeyBusy(engine.Busy):
     pass
 
 
+class ShuttingDown(engine.Unavailable):
+    def __init__(self) -> None:
+        super().__init__("the server is shutting down")
+
+
 class DeadlinePassed(Exception):
     pass
 

@@ -8,7 +8,7 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from engines.errors import InvalidInput
-from server.errors import ClientLeft, DeadlinePassed
+from server.errors import ClientLeft, DeadlinePassed, ShuttingDown
 from server.traffic import Traffic
 
 
@@ -33,14 +33,17 @@ class GuardMiddleware:
         self.limit = limit
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        with self.traffic.admit(scope["user"]), ExitStack() as held:
+        deadline = asyncio.timeout(self.seconds)
+        with self.traffic.admit(scope["user"], deadline), ExitStack() as held:
             try:
-                async with asyncio.timeout(self.seconds) as deadline:
+                async with deadline:
                     upload = Upload(scope, receive, self.limit, self.traffic, held, deadline)
                     await self.app(scope, upload.receive, send)
             except TimeoutError:
                 if upload.abandoned:
                     raise ClientLeft from None
+                if self.traffic.over:
+                    raise ShuttingDown from None
                 raise DeadlinePassed(
                     f"the request took more than {self.seconds:g} s; server.request_timeout sets the limit"
                 ) from None

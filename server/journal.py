@@ -1,16 +1,10 @@
 """The record of each request: an id, one line in the log, and its share of the metrics."""
 
 import logging
-import os
 import secrets
-import sys
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
 from datetime import UTC, datetime
-from logging.handlers import QueueHandler
-from queue import Full, Queue
-from threading import Thread
 
 from starlette.routing import BaseRoute, Match
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -18,9 +12,6 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from server.metrics import Metrics
 
 logger = logging.getLogger(__name__)
-
-UNWRITTEN_LINES = 10_000
-FLUSH_SECONDS = 1
 
 
 class JournalMiddleware:
@@ -66,34 +57,3 @@ class JournalMiddleware:
 
 def _is_page_polling(scope: Scope) -> bool:
     return scope["method"] == "GET" and (b"sec-fetch-site", b"same-origin") in scope["headers"]
-
-
-class DroppingHandler(QueueHandler):
-    def enqueue(self, record: logging.LogRecord) -> None:
-        with suppress(Full):
-            super().enqueue(record)
-
-
-@contextmanager
-def writing_aside(quiet: bool) -> Iterator[None]:
-    """A thread writes the lines, so that a pipe that nobody reads loses them and stops no request."""
-    lines: Queue[logging.LogRecord | None] = Queue(UNWRITTEN_LINES)
-
-    def write() -> None:
-        with suppress(OSError):  # the reader has gone
-            while record := lines.get():
-                # Blocked in sys.stderr, this thread would hold a lock that the process needs to exit.
-                os.write(sys.stderr.fileno(), f"{record.message}\n".encode())
-
-    logger.addHandler(DroppingHandler(lines))
-    logger.propagate = False
-    if quiet:
-        logger.setLevel(logging.WARNING)
-    writer = Thread(target=write, name="journal", daemon=True)
-    writer.start()
-    try:
-        yield
-    finally:
-        with suppress(Full):
-            lines.put_nowait(None)
-        writer.join(FLUSH_SECONDS)

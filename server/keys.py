@@ -42,6 +42,8 @@ class Keys:
                 self._callers = self._read()
             except (ConfigError, OSError) as error:
                 logger.error("Only the owner's key works: %s", error)
+                if isinstance(error, OSError):  # which may pass, as a shortage of file descriptors does
+                    self._edition = ()
         return self._callers.get(sha256)
 
     def _read(self) -> dict[str, Caller]:

@@ -14,10 +14,10 @@ from engines.ensemble import Ensemble
 from server.app import create_app
 from server.config import ConfigError, ServerSettings
 from server.keys import Keys
-from server.protocol import BoundedProtocol
 from server.traffic import Traffic
 
 CLOSING_SECONDS = 5
+MOST_HEADER_BYTES = 64 * 1024
 
 
 @dataclass(frozen=True)
@@ -62,10 +62,13 @@ class Server(uvicorn.Server):
         self._on_loaded = on_loaded
         config = uvicorn.Config(
             create_app(settings, ensemble, keys, self._traffic),
-            http=BoundedProtocol,
+            # httptools sets no limit on headers, and loses the body of a request that offers HTTP/2.
+            http="h11",
+            h11_max_incomplete_event_size=MOST_HEADER_BYTES,
             lifespan="off",
             ws="none",
-            log_level="warning",
+            log_config=None,
+            access_log=False,
             server_header=False,
             timeout_keep_alive=75,  # longer than clients keep an idle connection, so they close first
             timeout_graceful_shutdown=CLOSING_SECONDS,
@@ -91,7 +94,7 @@ class Server(uvicorn.Server):
         with suppress(TimeoutError):
             async with asyncio.timeout(self._grace):
                 await _until(lambda: self._traffic.idle or self.force_exit)
-        # What is still running now gets its 503 or error event while the connection is open.
+        self._traffic.cut_short()
         await asyncio.gather(*(asyncio.to_thread(service.stop) for service in self._services))
         await super().shutdown(sockets)
 

@@ -5,9 +5,9 @@ import signal
 from dataclasses import dataclass
 from typing import Literal
 
-REINSTALL = "Run scripts/setup serve in a checkout, or install Quintet again into a new environment."
+REINSTALL = "In a checkout, delete .venv and run scripts/serve. Else install Quintet into a new environment."
 REMEDIES = {
-    r"the hub refused": "Run `quintet pull` to ask the hub again.",
+    r"the hub refused": "Run `quintet pull` with the same flags to ask the hub again.",
     r"libGL\.|libglib|libgthread|libgomp": "Run `sudo apt-get install -y libgl1 libglib2.0-0 libgomp1`.",
     r"CUDA|libcu": "Follow docs/gpu.md, or use --device cpu.",
     rf"signal {signal.SIGILL:d}\)": "llama-cpp-python was built for another CPU. Build it on this machine.",

@@ -13,3 +13,13 @@ def configured(arguments: argparse.Namespace, key_concurrency: int | None = None
         device=arguments.device,
         key_concurrency=key_concurrency,
     )
+
+
+def as_typed(arguments: argparse.Namespace) -> list[str]:
+    """The same flags, for a hint that names another command."""
+    values = {
+        "--config": arguments.config,
+        "--chat-model": arguments.chat_model,
+        "--device": arguments.device,
+    }
+    return [f"{flag}={value}" for flag, value in values.items() if value] + ["--small"] * arguments.small

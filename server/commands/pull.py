@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from engines.errors import LoadError
+from engines.errors import LoadError, ModelRefused
 from engines.loading import Loader
 from engines.store import Store
 from engines.store.carry import carry
@@ -23,10 +23,12 @@ def run(arguments: argparse.Namespace) -> None:
             try:
                 print(f"{name}: {Loader(kind, settings, store).pull()}: ready", flush=True)
             except LoadError as error:
-                print(f"{name}: {error}", file=sys.stderr)
+                stand_in = isinstance(error, ModelRefused) and settings.small_model
+                remedy = ". `quintet pull --small` fetches the small model, which runs in its place"
+                print(f"{name}: {error}{remedy if stand_in else ''}", file=sys.stderr)
                 failed = True
     if failed:
-        sys.exit(f"quintet: not every model is ready{', so none was copied' if arguments.to else ''}.")
+        raise LoadError(f"not every model is ready{', so none was copied' if arguments.to else ''}.")
     held = [holding for holding in holdings(config, store) if not holding.stands_in and not holding.fault]
     paths = {path for holding in held for path in holding.paths}
     print(f"These models take {readable(sum(map(size_of, paths)))} in {store.folder}.")

@@ -1,6 +1,7 @@
 """`quintet serve`."""
 
 import argparse
+import logging
 import os
 import signal
 import sys
@@ -10,7 +11,7 @@ from engines import hardware
 from engines.ensemble import Ensemble
 from server import banner, journal
 from server.access import is_loopback
-from server.commands.flags import configured
+from server.commands.flags import as_typed, configured
 from server.config import Config, ConfigError, home, model_store
 from server.key_file import OWNER_FILE, owner_key
 from server.keys import KEY_VARIABLE, Keys
@@ -29,10 +30,14 @@ def run(arguments: argparse.Namespace) -> None:
 
     # Having stopped, uvicorn raises the signal again. By default that would skip all clean-up.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    with journal.writing_aside(arguments.quiet), _ensemble(arguments, config) as ensemble:
-        server = Server(
-            config.server, ensemble, keys, tls, lambda: print(banner.loaded(ensemble, url, key), flush=True)
-        )
+    if arguments.quiet:
+        journal.logger.setLevel(logging.WARNING)
+    with _ensemble(arguments, config) as ensemble:
+
+        def announce() -> None:
+            print(banner.loaded(ensemble, url, key, as_typed(arguments)), flush=True)
+
+        server = Server(config.server, ensemble, keys, tls, announce)
         print(banner.listening(url, keys), flush=True)
         server.run([listener])
     if server.refusal:

@@ -118,3 +118,9 @@ def test_a_gpu_that_fails_after_its_trial_counts_as_failed_too(loader, tmp_path,
     assert description.notes == ("runs on the CPU because CUDA failed: out of memory",)
     with pytest.raises(CudaUnusable, match="out of memory"):
         loader(device="cuda", **models).load()
+
+
+def test_a_refusal_that_a_pull_meets_is_remembered_too(fake_hub, loader, tmp_path):
+    with pytest.raises(LoadError, match="refused"):
+        loader().pull()
+    assert loader().load()[1].model == str(tmp_path) and fake_hub.requests == 1

@@ -98,6 +98,7 @@ def test_a_first_start_makes_a_key_and_keeps_it_out_of_the_log(tmp_path):
         (["--config", "missing.toml"], "missing.toml"),
         (["--chat-model", "missing.gguf"], "missing.gguf does not exist"),
         (["--key-concurrency", "0"], "key_concurrency"),
+        (["--device", "gpu"], "quintet: server.device: should be"),
         ([], "in use"),
         pytest.param(
             ["--device", "cuda"],

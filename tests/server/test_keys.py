@@ -1,5 +1,6 @@
 """Keys on disk, the `quintet key` command, and what a key may do."""
 
+import errno
 import json
 import os
 import signal
@@ -153,6 +154,17 @@ def test_a_file_that_cannot_be_read_admits_only_the_owner_and_is_not_overwritten
     with pytest.raises(ConfigError, match="damaged"):
         add_key(tmp_path, "second")
     assert (tmp_path / KEYS_FILE).read_text() == content
+
+
+def test_a_passing_fault_in_reading_locks_nobody_out_for_good(tmp_path, monkeypatch):
+    def out_of_descriptors(_):
+        raise OSError(errno.EMFILE, "Too many open files")
+
+    keys, key = Keys(KEY, tmp_path), add_key(tmp_path, "laptop").encode()
+    with monkeypatch.context() as meanwhile:
+        meanwhile.setattr(Path, "read_bytes", out_of_descriptors)
+        assert keys.holder(key) is None
+    assert keys.holder(key).name == "laptop"
 
 
 def test_a_new_key_under_an_old_name_is_another_owner(tmp_path):

@@ -5,9 +5,12 @@ import os
 import pty
 import shutil
 import signal
+import socket
 import ssl
 import subprocess
+import sys
 from contextlib import closing, contextmanager
+from pathlib import Path
 
 import httpx
 import pytest
@@ -15,6 +18,7 @@ import pytest
 from server.config import SINGLE_SERVICES
 from tests.server.scripted import say, scripted_server
 from tests.server.test_cli import QUINTET
+from tests.server.test_overload import announce
 from tests.support import KEY, Clients, wait_until
 
 CHAT = "/v1/chat/completions"
@@ -25,10 +29,12 @@ def serve(tmp_path):
     """Starts the small chat model, or no model. Yields the process and its address."""
 
     @contextmanager
-    def start(*flags, chat=False, **options):
+    def start(*flags, chat=False, grace=120, **options):
         config = tmp_path / "quintet.toml"
         tables = [*SINGLE_SERVICES, *([] if chat else ['chat."my/local"'])]
-        config.write_text("server.shutdown_grace = 120\n" + "".join(f"{x}.enabled = false\n" for x in tables))
+        config.write_text(
+            f"server.shutdown_grace = {grace}\n" + "".join(f"{x}.enabled = false\n" for x in tables)
+        )
         command = [QUINTET, "serve", "--small", "--port", "0", "--config", config, *flags]
         options = {"stdout": subprocess.PIPE, "env": os.environ | {"QUINTET_API_KEY": KEY}} | options
         with subprocess.Popen(command, text=True, **options) as process:
@@ -55,6 +61,47 @@ def test_after_sigterm_a_running_reply_is_finished_and_a_new_request_gets_503(se
         assert process.wait(60) == 0
 
 
+def test_a_request_that_outlasts_the_grace_gets_503_even_if_it_is_still_arriving(serve):
+    with (
+        serve("--key-concurrency", "1", grace=0) as (process, url),
+        closing(Clients(url)) as clients,
+        announce(clients, 1000) as arriving,
+    ):
+        wait_until(lambda: clients.http.post(CHAT, json=say("hi")).status_code == 429)
+        process.terminate()
+        assert json.load(arriving.getresponse())["error"]["code"] == "provider_unavailable"
+        assert process.wait(60) == 0
+
+
+def test_python_is_not_torn_down_around_a_model_that_is_still_loading():
+    program = """if True:
+        import atexit, threading
+        from engines.settings import ServiceSettings
+        from engines.worker import Worker
+        from server.commands.console import run_and_exit
+        atexit.register(print, "torn down")
+        worker = Worker("slow", ServiceSettings(model="m"), threading.Event().wait)
+        run_and_exit(lambda: (worker.start(), worker.stop(), exit(7)), verbose=False)"""
+    ended = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=60)
+    assert (ended.returncode, ended.stdout) == (7, b"")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+def test_a_log_on_a_full_disk_stops_no_thread():
+    program = """if True:
+        from engines.errors import log_fault
+        from server.commands.console import run_and_exit
+        run_and_exit(lambda: (log_fault(ValueError()), print("went on")), verbose=False)"""
+    with Path("/dev/full").open("w") as full:
+        assert subprocess.check_output([sys.executable, "-c", program], stderr=full) == b"went on\n"
+
+
+def test_a_client_that_offers_http2_is_answered_in_http1():
+    offer = {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c", "HTTP2-Settings": "AAMAAABk"}
+    with scripted_server() as (clients, _):
+        assert clients.http.post(CHAT, json=say("hi"), headers=offer).status_code == 200
+
+
 @pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl to make a certificate")
 def test_tls(serve, tmp_path):
     certificate, key = tmp_path / "cert.pem", tmp_path / "key.pem"
@@ -71,6 +118,10 @@ def test_tls(serve, tmp_path):
 def test_a_log_that_nobody_reads_stops_no_request(serve):
     with serve(stderr=subprocess.PIPE) as (process, url), closing(Clients(url)) as clients:
         ids = [clients.http.get("/healthz", timeout=30).headers["X-Request-Id"] for _ in range(1000)]
+        for _ in range(3):
+            with socket.create_connection((httpx.URL(url).host, httpx.URL(url).port), 30) as connection:
+                connection.sendall(b"not HTTP\r\n\r\n")
+                assert connection.recv(100).startswith(b"HTTP/1.1 400")
         process.terminate()
         assert process.wait(60) == 0
         assert ids[0] in process.stderr.readline()

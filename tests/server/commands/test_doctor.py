@@ -2,6 +2,8 @@ import re
 
 from tests.installation import SERVICES
 
+SWITCHED_OFF = ('chat."my/local"', "embeddings", "speech", "translation")
+
 
 def findings(printed):
     """Each subject's verdict, with its text and remedy."""
@@ -33,3 +35,11 @@ def test_each_failure_has_its_remedy_and_nothing_is_downloaded(quintet, hub, tmp
     for subject, remedy in remedies.items():
         assert found[subject].startswith("FAIL") and remedy in found[subject]
     assert hub.requests == 0
+
+
+def test_a_refused_default_leads_to_hints_that_get_somewhere(quintet):
+    flags = quintet.configured("".join(f"{name}.enabled = false\n" for name in SWITCHED_OFF))
+    assert "pull --small" in quintet.run("pull", *flags, status=1)
+    assert findings(quintet.run("doctor", *flags))["ocr"].startswith("note")
+    with quintet.serve(*flags) as server:
+        assert f"quintet pull --config={flags[-1]} --device=cpu" in server.loaded().log()

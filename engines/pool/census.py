@@ -54,7 +54,10 @@ class Census:
             await asyncio.sleep(SHORTEST_PAUSE / 10)
 
     def ask(self, method: str) -> list[Any]:
-        """Call every copy. Those that are dead or silent are left out."""
+        """Call every copy. Those that are dead or silent are left out.
+
+        A result must stay under 100 KiB, or Ray may abort this process as it fetches it.
+        """
         try:
             results = self._handle.broadcast(method).results(timeout_s=SILENT_SECONDS, return_exceptions=True)
         except (RayServeException, TimeoutError):  # there is none

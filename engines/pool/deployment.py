@@ -34,6 +34,8 @@ def deployed(
         graceful_shutdown_wait_loop_s=0.1,
         logging_config={"log_level": "WARNING", "enable_access_log": False},
     )(replica)
+    if name in serve.status().applications:  # left by a front that was killed, perhaps with another model
+        serve.delete(name)
     target = serve.RunTarget(deployment.bind(make_worker), name=name, route_prefix=None)
     [handle] = serve.run_many([target], wait_for_applications_running=False)
     try:

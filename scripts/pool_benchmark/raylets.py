@@ -13,4 +13,4 @@ if __name__ == "__main__":
         cluster.add_node(num_cpus=1, resources={"TPU": 0}, include_dashboard=False)
     print(cluster.address, flush=True)
     sys.stdin.read()
-    cluster.shutdown()
+    cluster.shutdown()  # type: ignore[no-untyped-call]

@@ -79,7 +79,11 @@ class Copies:
 
     @property
     def batches(self):
-        return [batch for batches in self.each(lambda copy: copy.engine.batches) for batch in batches]
+        """The distinct ones, with long words cut: a large result of a broadcast can abort the caller."""
+        seen = self.each(
+            lambda copy: {tuple(word[:20] for word in batch) for batch in copy.engine.batches[:]}
+        )
+        return [list(batch) for batch in set().union(*seen)]
 
     @property
     def released(self):

@@ -12,12 +12,13 @@ from pathlib import Path
 import psutil
 import pytest
 
+from engines.errors import Busy, LoadError
 from engines.pool.cluster import check_room
 from engines.pool.errors import ClusterError
 from engines.pool.settings import Share
 from engines.worker import DECODED_BYTES
 from server.config import model_store
-from tests.server.scripted import say, scripted_server
+from tests.server.scripted import say, scripted_server, worker
 from tests.server.test_cli import QUINTET, started
 from tests.support import KEY, Clients, wait_until
 
@@ -91,6 +92,22 @@ def test_a_request_whose_copy_dies_waits_for_room_on_a_full_one(two_copies):
         assert [outcome(reply.result()) for reply in replies] == [(200, None)] * 2
 
 
+def test_copies_that_die_together_do_not_use_up_a_requests_attempts(local_ray):
+    with (
+        local_ray.scripted_copies("four", 4) as copies,
+        scripted_server(host=copies.host) as (clients, _),
+        ThreadPoolExecutor(2) as pool,
+    ):
+        wait_for_copies(clients, 4)
+        replies = [pool.submit(clients.http.post, CHAT, json=say("hold")) for _ in range(2)]
+        wait_until(lambda: entry(clients, "inflight") == (2,))
+        *victims, _ = sorted(copies.each(lambda copy: (copy.calls, os.getpid())))  # a busy one survives
+        for _, pid in victims:
+            os.kill(pid, signal.SIGKILL)
+        copies.gate.set()
+        assert [outcome(reply.result()) for reply in replies] == [(200, None)] * 2
+
+
 def test_a_copy_that_has_no_memory_for_a_request_leaves_it_to_another(two_copies):
     def weigh(copy):
         copy.engine.held_bytes = lambda work: DECODED_BYTES * work.count("large")
@@ -133,13 +150,50 @@ def test_when_every_copy_dies_the_request_fails_and_the_pool_is_offline_until_ra
         assert outcome(clients.http.post(CHAT, json=say("hi"))) == (200, None)
 
 
-def test_a_copy_whose_engine_is_down_is_passed_over(two_copies):
+def test_a_copy_whose_model_fails_to_load_is_passed_over_and_reported(two_copies):
+    def load():
+        raise LoadError("the file is corrupt")
+
+    def spoil(copy):
+        if os.getpid() == pid:
+            copy.worker.stop()
+            copy.worker = worker(load)
+            copy.worker.start()
+
     with scripted_server(host=two_copies.host) as (clients, _):
         wait_for_copies(clients, 2)
         pid = two_copies.pids()[0]
-        two_copies.each(lambda copy: os.getpid() == pid and copy.worker.stop())
+        two_copies.each(spoil)
         assert {outcome(clients.http.post(CHAT, json=say(f"hi {n}"))) for n in range(4)} == {(200, None)}
-        wait_for_copies(clients, 1)
+        wait_until(lambda: "corrupt" in str(entry(clients, "notes")))
+        assert entry(clients, "state", "copies") == ("ready", 1)
+
+
+def test_a_large_request_and_its_reply_cross_rays_object_store(one_copy):
+    text = "x" * 2**20
+    with scripted_server(host=one_copy.host) as (clients, _):
+        assert clients.sdk.chat.completions.create(**say(text)).choices[0].message.content == text
+
+
+def test_retry_after_comes_from_the_copy(one_copy):
+    def refuse(copy):
+        def prepare(_):
+            raise Busy("scripted", retry_after=7)
+
+        copy.engine.prepare = prepare
+
+    with scripted_server(host=one_copy.host) as (clients, _):
+        one_copy.each(refuse)
+        assert clients.http.post(CHAT, json=say("hi")).headers["Retry-After"] == "7"
+
+
+def test_copies_that_a_killed_front_left_never_answer_for_the_next(local_ray):
+    with local_ray.scripted_copies("again", 1) as left:
+        wait_until(left.pids, 180)
+        earlier = left.pids()
+        with local_ray.scripted_copies("again", 1) as fresh:
+            wait_until(fresh.pids, 180)
+            assert fresh.pids() != earlier
 
 
 def test_a_fault_is_logged_by_its_copy_without_the_requests_text(one_copy):

@@ -1,8 +1,6 @@
 """Keeps a fresh picture of a service's copies, so that reading it costs a request nothing."""
 
-import asyncio
 import threading
-import time
 from dataclasses import replace
 from typing import Any
 
@@ -28,7 +26,6 @@ class Census:
         """Those that answered last time."""
         self.status = _no_copies("loading", f"{name} is still loading", Description(model), pool)
         self._last_waits: dict[str, Waits] = {}  # the dead too, as a histogram may not shrink
-        self._counted_at = 0.0
         self._wanted = threading.Event()
         self._stopped = threading.Event()
         self._thread = threading.Thread(target=self._watch, name=f"{name}-census", daemon=True)
@@ -46,13 +43,6 @@ class Census:
         """Something has changed, so count again soon."""
         self._wanted.set()
 
-    async def recount(self) -> None:
-        """Returns once the picture is newer than this call."""
-        asked_at = time.monotonic()
-        self.hurry()
-        while self._counted_at < asked_at and not self._stopped.is_set():
-            await asyncio.sleep(SHORTEST_PAUSE / 10)
-
     def ask(self, method: str) -> list[Any]:
         """Call every copy. Those that are dead or silent are left out.
 
@@ -67,10 +57,8 @@ class Census:
     def _watch(self) -> None:
         while not self._stopped.is_set():
             self._wanted.clear()
-            began = time.monotonic()
             copies = dict(self.ask("report"))
             self.status, self.copies = self._total(copies) if copies else self._explain_absence(), copies
-            self._counted_at = began
             self._stopped.wait(max(SHORTEST_PAUSE, len(self.copies) / REPORTS_PER_SECOND))
             if self.status.state != "loading":
                 self._wanted.wait(LONGEST_PAUSE - SHORTEST_PAUSE)

@@ -77,8 +77,6 @@ class PoolService(Service[RequestT, EventT]):
                 if answering:
                     raise
                 failures[copy] = error
-                if copy in self._ready_copies():  # a node takes all its copies with it, and those look idlest
-                    await self._census.recount()
         if any(isinstance(error, CopyDied) for error in failures.values()):
             raise AllCopiesFailed(
                 f"{self._name} failed on each copy that it was sent to ({len(failures)}) before it answered"

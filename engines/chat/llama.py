@@ -1,8 +1,7 @@
-"""The only module that touches llama.cpp's C API."""
+"""The only module that calls llama.cpp's C API."""
 
 import ctypes
 import logging
-import platform
 import time
 import weakref
 from collections import deque
@@ -16,7 +15,7 @@ from llama_cpp._ggml import libggml
 from llguidance import LLTokenizer
 from llguidance.llamacpp import lltokenizer_from_vocab
 
-from engines.chat import drafts
+from engines.chat import drafts, tuning
 from engines.chat.model import Feed, Logits
 from engines.errors import InferenceFailed, LoadError
 
@@ -25,9 +24,6 @@ logger = logging.getLogger(__name__)
 GGML_LOG_ERROR = 4
 NO_DEVICES: Mapping[str, int] = {}
 PHYSICAL_BATCH = 512
-# On x86, ggml multiplies Q8_0 weights with a kernel made for long prompts as soon as a step has two tokens.
-# For steps of this size its plain kernel, which it calls the reference, is up to twice as fast.
-FEW_TOKENS = range(2, 9)
 
 # llama.cpp reports a failure's cause only to its log, which is one for the process.
 _recent_errors: deque[str] = deque(maxlen=3)
@@ -37,7 +33,8 @@ _recent_errors: deque[str] = deque(maxlen=3)
 def _log(level: int, text: bytes, _: object) -> None:
     if level == GGML_LOG_ERROR:
         _recent_errors.append(text.decode(errors="replace").strip())
-        logger.debug("%s", _recent_errors[-1])
+        last_words = text.startswith(b"CUDA error")  # the process is about to abort
+        logger.log(logging.ERROR if last_words else logging.DEBUG, "%s", _recent_errors[-1])
 
 
 c.llama_log_set(_log, ctypes.c_void_p())
@@ -49,7 +46,7 @@ class ModelFile:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._model = _load_model(path, gpu_layers=0, vocab_only=True)
+        self._model = _load_model(path, vocab_only=True)
         _free_with(self, c.llama_model_free, self._model)
         self._vocab: Any = c.llama_model_get_vocab(self._model)
         self.token_count = c.llama_vocab_n_tokens(self._vocab)
@@ -107,9 +104,15 @@ class Context:
         gpu_layers: int,
         threads: int,
         devices: Mapping[str, int] = NO_DEVICES,
+        roomy: bool = False,
     ) -> None:
-        """`gpu_layers` are shared among `devices`, such as "CUDA1", in proportion to the values."""
-        model = _load_model(path, gpu_layers, devices)
+        """`gpu_layers` are shared among `devices`, such as "CUDA1", in proportion to the values.
+
+        A `roomy` context on a CPU is faster, and keeps a copy of the weights beside the file's pages.
+        """
+        tunable = tuning.APPLIES and not gpu_layers
+        load_mode = c.LLAMA_LOAD_MODE_NONE if tunable and roomy else c.LLAMA_LOAD_MODE_AUTO
+        model = _load_model(path, devices, n_gpu_layers=gpu_layers, load_mode=load_mode)
         parameters = c.llama_context_default_params()
         parameters.n_ctx, parameters.n_seq_max, parameters.kv_unified = cells, slots, True
         parameters.n_batch, parameters.n_ubatch = batch, min(batch, PHYSICAL_BATCH)
@@ -129,12 +132,18 @@ class Context:
         self._window = c.llama_model_n_swa(model)
         self._memory: Any = c.llama_get_memory(context)
         self._token_count = c.llama_vocab_n_tokens(c.llama_model_get_vocab(model))
-        is_q8 = c.llama_model_ftype(model) == c.LLAMA_FTYPE_MOSTLY_Q8_0
-        self._q8_backend = (
-            _cpu_backend(context) if is_q8 and not gpu_layers and platform.machine() == "x86_64" else None
-        )
         if not self._memory:
             raise LoadError(f"{path.name} is not a model that generates text")
+
+        self._tunings: list[tuning.Q8Kernels | tuning.Layouts] = []
+        if tunable and c.llama_model_ftype(model) == c.LLAMA_FTYPE_MOSTLY_Q8_0:
+            self._tunings.append(tuning.Q8Kernels(context))
+        if tunable and roomy:
+            tuning.move_to_huge_pages(matrices := tuning.matrices(model, context))
+            if repacked := tuning.tileable(matrices):
+                plain_model = _load_model(path, use_extra_bufts=False)
+                _free_with(self, c.llama_model_free, plain_model)
+                self._tunings.append(tuning.Layouts(repacked, plain_model))
 
     def decode(self, feeds: Sequence[Feed]) -> list[Logits]:
         batch: Any = self._batch
@@ -154,8 +163,8 @@ class Context:
             for output in range(row - feed.outputs, row):
                 wanted[output] = True
         batch.n_tokens = row
-        if self._q8_backend:
-            libggml.ggml_backend_cpu_set_use_ref(self._q8_backend, row in FEW_TOKENS)
+        for each in self._tunings:
+            each.suit(row)
         started = time.perf_counter()
         status = c.llama_decode(self._context, batch)
         c.llama_synchronize(self._context)  # a GPU is still at work otherwise
@@ -194,20 +203,11 @@ def _device(name: str) -> ctypes.c_void_p:
     raise LoadError(f"this build of llama-cpp-python cannot use {name}; scripts/serve builds one for CUDA")
 
 
-def _cpu_backend(context: Any) -> ctypes.c_void_p:
-    """The C API has no way to a context's backends, so this calls llama_context::get_sched()."""
-    get_scheduler = c.llama_cpp._lib["_ZNK13llama_context9get_schedEv"]
-    get_scheduler.restype = libggml.ggml_backend_sched_get_backend.restype = ctypes.c_void_p
-    scheduler = ctypes.c_void_p(get_scheduler(ctypes.c_void_p(context)))
-    last = libggml.ggml_backend_sched_get_n_backends(scheduler) - 1  # ggml requires the CPU to come last
-    return ctypes.c_void_p(libggml.ggml_backend_sched_get_backend(scheduler, last))
-
-
-def _load_model(
-    path: Path, gpu_layers: int, devices: Mapping[str, int] = NO_DEVICES, vocab_only: bool = False
-) -> Any:
+def _load_model(path: Path, devices: Mapping[str, int] = NO_DEVICES, **options: int) -> Any:
+    """`options` are fields of llama_model_params."""
     parameters = c.llama_model_default_params()
-    parameters.n_gpu_layers, parameters.vocab_only = gpu_layers, vocab_only
+    for name, value in ({"n_gpu_layers": 0} | options).items():
+        setattr(parameters, name, value)
     null_terminated = (ctypes.c_void_p * (len(devices) + 1))(*map(_device, devices))
     parameters.devices = ctypes.addressof(null_terminated)
     parameters.tensor_split = (ctypes.c_float * c.llama_max_devices())(*devices.values())

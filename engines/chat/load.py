@@ -5,7 +5,7 @@ from engines.chat import llama, probe
 from engines.chat.dialect import Dialect
 from engines.chat.engine import ChatEngine
 from engines.chat.files import fetch_gguf, weight_bytes
-from engines.chat.fit import Fit, Shape, fit, room_for_layers
+from engines.chat.fit import WORKING_BYTES, Fit, Shape, fit, room_for_layers
 from engines.chat.pace import Pace
 from engines.chat.sampling import recommended_sampling
 from engines.chat.scheduler import Scheduler
@@ -32,7 +32,9 @@ def load(path: Path, plan: Plan[ChatSettings]) -> ChatEngine:
     # A cached conversation costs only its cells, unless it has a recurrent state of its own.
     slots = settings.slots + (settings.slots if shape.bytes_per_slot else CACHED_CONVERSATIONS)
     devices = {f"CUDA{gpu}": min(share, llama.free_memory(f"CUDA{gpu}")) for gpu, share in plan.gpus.items()}
-    placed = fit(shape, settings.context, slots, hardware.free_memory(), list(devices.values()))
+    free_memory = hardware.free_memory()
+    placed = fit(shape, settings.context, slots, free_memory, list(devices.values()))
+    cache_bytes = placed.context * shape.bytes_per_token + slots * shape.bytes_per_slot
     pace = PACE[plan.device]
     context = llama.Context(
         path,
@@ -42,6 +44,7 @@ def load(path: Path, plan: Plan[ChatSettings]) -> ChatEngine:
         gpu_layers=placed.gpu_layers,
         threads=plan.threads,
         devices={name: room_for_layers(free) for name, free in devices.items()},
+        roomy=2 * shape.weight_bytes + cache_bytes + WORKING_BYTES <= free_memory,
     )
     capabilities = [
         name for name in _passed(path, dialect, plan.store) if name not in settings.disabled_capabilities

@@ -3,6 +3,7 @@
 import json
 import sys
 import time
+from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -11,6 +12,7 @@ from http.client import HTTPConnection, HTTPResponse
 from typing import Any
 
 import httpx
+from prometheus_client.parser import text_string_to_metric_families
 
 from scripts.benchmark.server import KEY, Failure, Json, Server
 
@@ -61,6 +63,14 @@ def first_and_later_tokens(server: Server, request: Request) -> tuple[float, flo
     texts = [at for at, event in events for choice in event["choices"] if choice["delta"].get("content")]
     expect(len(texts) > 1, "did not stream its reply")
     return texts[0] - began, (texts[-1] - texts[0]) / (request.judge(events[-1][1]) - 1)
+
+
+def counters(server: Server) -> Counter[str]:
+    """From /metrics, by name."""
+    with closing(server.connect()) as connection:
+        connection.request("GET", "/metrics", headers={"Authorization": f"Bearer {KEY}"})
+        families = text_string_to_metric_families(connection.getresponse().read().decode())
+    return Counter({sample.name: sample.value for family in families for sample in family.samples})
 
 
 def _encode(server: Server, request: Request) -> Encoded:

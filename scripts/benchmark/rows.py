@@ -8,7 +8,7 @@ from scripts.benchmark.results import FASTEST, Figure, Unit
 from scripts.benchmark.server import Contender
 
 SECONDS, MILLISECONDS, PER_TOKEN = Unit("s"), Unit("ms", 1e3), Unit("ms/token", 1e3)
-GIGABYTES, LOAD = Unit("GB", 1e-9), Unit("% of a core", 100)
+GIGABYTES, PERCENT, LOAD = Unit("GB", 1e-9), Unit("%", 100), Unit("% of a core", 100)
 LLAMA, DRAFTING = "llama-server", "llama-server --spec-default"
 EMBEDDERS = ("fastembed", LLAMA)
 
@@ -47,6 +47,12 @@ ROWS = {
         contenders.SMALL_CHAT,
         trials.sampled_streams,
         Figure("Prose, 4 sampled streams", PER_TOKEN, {FASTEST: 1.3}),
+    ),
+    "chat.overhead": Row(
+        contenders.SMALL_CHAT[:1],
+        trials.outside_the_model,
+        Figure("4 greedy streams: time outside llama_decode", PERCENT, limit=0.05),
+        Figure("4 sampled streams: time outside llama_decode", PERCENT, limit=0.05),
     ),
     "chat.tool": Row(contenders.TOOL_CHAT, trials.tool, Figure("Forced tool call", SECONDS, {FASTEST: 2})),
     "chat.large": Row(

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 
 from scripts.benchmark import chat_requests as chat
-from scripts.benchmark.client import Clients, first_and_later_tokens, seconds_per_unit
+from scripts.benchmark.client import Clients, counters, first_and_later_tokens, seconds_per_unit
 from scripts.benchmark.inputs import Inputs
 from scripts.benchmark.server import Server
 from scripts.benchmark.service_requests import embedding, reading, transcription, translation
@@ -41,6 +41,19 @@ def streams(inputs: Inputs, warming: bool, **sampling: float) -> Trial:
 
 def sampled_streams(inputs: Inputs, warming: bool) -> Trial:
     return streams(inputs, warming, temperature=0.8, top_p=0.95)
+
+
+def outside_the_model(inputs: Inputs, warming: bool) -> Trial:
+    """The share of four streams' time that Quintet's own metrics place outside llama.cpp."""
+
+    def share(work: Trial, server: Server) -> float:
+        before = counters(server)
+        work(server)
+        spent = counters(server) - before
+        return 1 - spent["quintet_model_seconds_total"] / spent["quintet_reply_seconds_total"]
+
+    works = streams(inputs, warming), sampled_streams(inputs, warming)
+    return lambda server: [share(work, server) for work in works]
 
 
 def large_model(inputs: Inputs, warming: bool) -> Trial:

@@ -3,6 +3,8 @@
 import asyncio
 import gc
 import logging
+import os
+import sys
 import threading
 import time
 from collections import defaultdict
@@ -25,6 +27,7 @@ logger = logging.getLogger(__name__)
 PREPARING_THREADS = 2
 DECODED_BYTES = 2**30
 STOP_SECONDS = 10
+NICENESS = 5
 # Requests sent together arrive milliseconds apart. Where a step is long, that is worth a moment's wait.
 LINGER_SHARE, SHORTEST_LINGER, LONGEST_LINGER = 0.01, 0.001, 0.02
 # Native parsers recurse on their input, and an overflow ends the process. Unused stack costs no memory.
@@ -33,6 +36,12 @@ STACK_BYTES = 128 * 2**20
 
 class EngineThread(threading.Thread):
     """It may outlive `stop`, since nothing can interrupt a model that is loading."""
+
+    def run(self) -> None:
+        # On full cores the event loop must still get its turn. The libraries' own threads inherit this.
+        if sys.platform == "linux":  # elsewhere it would apply to the whole process
+            os.nice(NICENESS)
+        super().run()
 
 
 class Worker(Service[RequestT, EventT]):

@@ -2,7 +2,9 @@
 
 import http.client
 import json
+import os
 import re
+import sys
 import threading
 import time
 from contextlib import ExitStack, closing
@@ -35,9 +37,9 @@ def test_a_wrong_key_is_refused_before_the_body_is_sent():
         assert connection.getresponse().status == 401
 
 
-def test_a_key_that_fills_the_slots_and_the_queue_does_not_starve_another(tmp_path):
+def test_a_key_that_fills_the_slots_and_the_queue_does_not_starve_another(tmp_path, either_server):
     with (
-        scripted_server(slots=2, queue=2, keys=Keys(KEY, tmp_path)) as (greedy, _),
+        either_server(slots=2, queue=2, keys=Keys(KEY, tmp_path)) as (greedy, _),
         closing(Clients(greedy.url, add_key(tmp_path, "modest"))) as modest,
         ExitStack() as held,
     ):
@@ -86,8 +88,17 @@ def test_a_key_with_much_to_decode_does_not_hold_up_another(tmp_path):
         assert prepared[-1] == "owner"
 
 
-def test_retry_after_grows_with_the_wait():
-    with scripted_server(slots=1, queue=8) as (clients, _), ExitStack() as held:
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has a priority for each thread")
+def test_the_models_thread_yields_the_cores_to_the_event_loop():
+    with scripted_server() as (clients, engine):
+        seen, step = [], engine.step
+        engine.step = lambda jobs: (seen.append(os.nice(0)), step(jobs))
+        assert clients.http.post(CHAT, json=say("hi")).status_code == 200
+    assert seen[0] == min(os.nice(0) + worker.NICENESS, 19)
+
+
+def test_retry_after_grows_with_the_wait(either_server):
+    with either_server(slots=1, queue=8) as (clients, _), ExitStack() as held:
         for _ in range(9):
             held.enter_context(closing(clients.send_unread(CHAT, say("hold"))))
         wait_until(lambda: load(clients) == (1, 8))
@@ -122,10 +133,10 @@ def test_decoded_input_is_bounded_in_bytes():
         wait_until(lambda: clients.http.post(CHAT, json=say("large")).status_code == 200)
 
 
-def test_a_client_that_never_reads_loses_its_place_at_the_deadline():
+def test_a_client_that_never_reads_loses_its_place_at_the_deadline(either_server):
     flood = say(" ".join(["x" * 100_000] * 70), stream=True)
     with (
-        scripted_server({"request_timeout": 2, "key_concurrency": 1}) as (clients, engine),
+        either_server({"request_timeout": 2, "key_concurrency": 1}) as (clients, engine),
         closing(clients.send_unread(CHAT, flood)),
     ):
         wait_until(lambda: engine.batches)

@@ -5,6 +5,7 @@ import json
 import re
 
 import numpy as np
+import pillow_heif
 import pytest
 from PIL import ExifTags, Image, ImageDraw, ImageFilter, ImageOps
 
@@ -277,6 +278,7 @@ def test_tiny_print_on_a_large_image_is_not_shrunk_away(read):
 
 @pytest.mark.parametrize("file_format", ["PNG", "JPEG", "WEBP", "BMP", "GIF", "HEIF", "AVIF", "TIFF", "PDF"])
 def test_formats(tesseract, file_format):
+    pillow_heif.register_heif_opener()
     assert recognise(tesseract.http, pages.encode(page().convert("RGB"), file_format))["text"] == TEXT
 
 

@@ -214,9 +214,11 @@ def test_a_local_ray_keeps_to_this_machine(one_copy):
     [head] = [process for process in processes if "--modules-to-load=UsageStatsHead" in process.cmdline()]
     [raylet] = [process for process in processes if process.name() == "raylet"]
     [store] = [process for process in processes if process.name() == "gcs_server"]
-    for process in (psutil.Process(), copy, head, raylet, store):
-        for connection in process.net_connections():
-            assert ip_address(connection.laddr.ip.removeprefix("::ffff:")).is_loopback
+    # This process may still be connected to the hub, from another test's download.
+    sockets = [each for each in psutil.Process().net_connections() if each.status == psutil.CONN_LISTEN]
+    sockets += [each for process in (copy, head, raylet, store) for each in process.net_connections()]
+    for socket in sockets:
+        assert ip_address(socket.laddr.ip.removeprefix("::ffff:")).is_loopback
     environment = head.environ()
     assert (environment["RAY_USAGE_STATS_ENABLED"], environment["RAY_AUTH_MODE"]) == ("0", "token")
     assert Path(environment["HOME"], "ray_bootstrap_config.yaml").exists()

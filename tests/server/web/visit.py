@@ -45,6 +45,9 @@ class Visit:
         if key:
             self.page.add_init_script(f"sessionStorage.once ??= localStorage['quintet.key'] = {key!r}")
         self.page.goto(url)
+        self.page.locator(
+            "main:visible, #sign-in:visible"
+        ).wait_for()  # key presses do not wait by themselves
         return self.page
 
     def unexpected_errors(self):

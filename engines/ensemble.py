@@ -21,6 +21,13 @@ class Ensemble:
     ocr: Service[OcrRequest, OcrResult]
     translation: Service[TranslationRequest, Translation]
 
+    @classmethod
+    def from_names(cls, services: Mapping[str, Service[Any, Any]]) -> "Ensemble":
+        """The reverse of `by_name`."""
+        others = dict(services)
+        chat = {name.removeprefix("chat "): others.pop(name) for name in services if name.startswith("chat ")}
+        return cls(chat, **others)
+
     def by_name(self) -> dict[str, Service[Any, Any]]:
         return {
             **{f"chat {address}": service for address, service in self.chat.items()},

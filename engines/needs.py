@@ -3,13 +3,12 @@
 from functools import partial
 
 from engines.chat.files import model_files
-from engines.chat.fit import WORKING_BYTES
+from engines.chat.fit import MEBIBYTE, WORKING_BYTES
 from engines.fallback import first_served
 from engines.placement import Need
 from engines.settings import ChatSettings, Kind, ServiceSettings
 from engines.store import Store
 
-MEBIBYTE = 2**20
 # The true figure is in the GGUF file. Qwen3-4B's is 144 KiB and Llama-3-8B's 128.
 KV_BYTES_PER_TOKEN = 160 * 2**10
 # Bytes for each byte of weights, and bytes besides, with the largest batch. Reckoned, not measured.

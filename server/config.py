@@ -47,6 +47,10 @@ class Config(Settings):
     translation: ServiceSettings
     pool: PoolSettings
 
+    @property
+    def requires_cuda(self) -> bool:
+        return any(settings.enabled and settings.requires_cuda for *_, settings in self.services())
+
     def services(self) -> Iterator[tuple[str, Kind, ServiceSettings]]:
         """Each service's name, kind and settings."""
         for address, settings in self.chat.items():

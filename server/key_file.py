@@ -13,6 +13,7 @@ from filelock import FileLock
 from pydantic import Field, ValidationError
 
 from engines.settings import Settings
+from engines.store.atomic import flush
 from server.config import Address, ConfigError
 from server.errors import describe_invalid
 
@@ -99,6 +100,4 @@ def _replace(path: Path, text: str) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
-    folder = os.open(path.parent, os.O_RDONLY)
-    os.fsync(folder)
-    os.close(folder)
+    flush(path.parent)

@@ -15,9 +15,7 @@ from server.config import Config
 
 
 def local_ensemble(config: Config, store: Store) -> Ensemble:
-    workers = local_workers(config.services(), store)
-    chat = {address: workers.pop(f"chat {address}") for address in config.chat}
-    return Ensemble(chat, **workers)
+    return Ensemble.from_names(local_workers(config.services(), store))
 
 
 def local_workers(

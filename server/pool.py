@@ -56,9 +56,7 @@ def deployed_ensemble(
             application = re.sub("[ /]", "~", f"quintet {pool} {service.name}")  # Ray names files after it
             handle = stack.enter_context(deployed(application, service.share, service.worker))
             services[service.name] = PoolService(service.name, service.settings, pool, handle)
-        chat_names = [name for name in services if name.startswith("chat ")]
-        chat = {name.removeprefix("chat "): services.pop(name) for name in chat_names}
-        yield Ensemble(chat, **services)
+        yield Ensemble.from_names(services)
 
 
 def divide(

@@ -46,11 +46,11 @@ def replacing(target: Path) -> Iterator[Path]:
         scratch = Path(tempfile.mkdtemp(dir=partial))
         yield (output := scratch / "new")
         for path in (*output.rglob("*"), output):
-            _flush(path)
+            flush(path)
         if target.is_dir():
             target.rename(scratch / "old")
         output.replace(target)
-        _flush(target.parent)
+        flush(target.parent)
     finally:
         shutil.rmtree(partial, ignore_errors=True)
 
@@ -65,7 +65,7 @@ def ensure(target: Path, is_sound: Callable[[Path], bool], fill: Callable[[Path]
                     fill(output)
 
 
-def _flush(path: Path) -> None:
+def flush(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)

@@ -21,9 +21,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _examine(config: Config) -> Iterator[Finding]:
     yield machine.processor()
-    yield machine.gpus(
-        required=any(settings.enabled and settings.requires_cuda for *_, settings in config.services())
-    )
+    yield machine.gpus(required=config.requires_cuda)
     yield machine.storage()
     yield machine.libraries()
     for name, kind, settings in config.services():

@@ -51,8 +51,7 @@ def _check(arguments: argparse.Namespace, config: Config) -> None:
         raise ConfigError("--tls-key needs --tls-cert")
     if arguments.ray_address and not arguments.pool:
         raise ConfigError("--ray-address needs --pool")
-    wants_cuda = any(settings.enabled and settings.requires_cuda for *_, settings in config.services())
-    if wants_cuda and not arguments.ray_address and not hardware.gpu_count():
+    if config.requires_cuda and not arguments.ray_address and not hardware.gpu_count():
         raise ConfigError(
             "device is cuda, but no CUDA GPU is visible. Check the driver, or use --device cpu."
         )
